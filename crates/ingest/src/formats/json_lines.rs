@@ -1,0 +1,97 @@
+//! JSON objects, one on each line or all in an array. Keys become columns, and nested keys `outer/inner`.
+
+use gemelo_series::Skipped;
+use rustc_hash::FxHashMap;
+use serde_json::{Map, Value};
+
+use super::{BlockWriter, in_memory};
+use crate::error::{Located, Problem};
+use crate::limits;
+use crate::table::{Block, Blocks};
+
+pub(super) fn is_json(block: &Block) -> bool {
+    let mut marks = block.bytes.iter().filter(|byte| !byte.is_ascii_whitespace());
+    matches!((marks.next(), marks.next()), (Some(b'{'), Some(b'"')) | (Some(b'['), Some(b'{')))
+}
+
+/// The objects as a table whose header is line 0, and the lines that are not objects.
+pub(super) fn blocks<'a>(
+    input: impl Iterator<Item = Result<Block, Located>>,
+) -> Result<(Blocks<'a>, Vec<Skipped>), Located> {
+    let mut table = Flattened { rows: BlockWriter::new(1), columns: FxHashMap::default(), cells: Vec::new() };
+    let (mut skipped, mut array) = (Vec::new(), None::<Vec<u8>>);
+    for block in input {
+        let block = block?;
+        if block.first_line == 1 && block.bytes.trim_ascii_start().starts_with(b"[") {
+            array.get_or_insert_default();
+        }
+        if let Some(array) = &mut array {
+            array.extend(&block.bytes);
+            continue;
+        }
+        for (line, text) in (block.first_line..).zip(block.text()?.lines()) {
+            match serde_json::from_str(text) {
+                Ok(object) => table.row(&object).map_err(|problem| problem.at(line))?,
+                Err(_) => {
+                    let reason = "not a JSON object".to_owned();
+                    skipped.extend((!text.trim().is_empty()).then_some(Skipped { line, last_line: line, reason }));
+                    table.rows.end_row();
+                }
+            }
+        }
+    }
+    if let Some(array) = array {
+        let objects: Vec<Map<String, Value>> =
+            serde_json::from_slice(&array).map_err(|e| Problem::damaged("JSON", e))?;
+        objects.iter().try_for_each(|object| table.row(object))?;
+    }
+    let mut columns: Vec<(String, usize)> = table.columns.into_iter().collect();
+    columns.sort_by_key(|(_, at)| *at);
+    let mut header = BlockWriter::new(0);
+    columns.iter().for_each(|(name, at)| header.cell(usize::from(*at > 0), name));
+    header.end_row();
+    Ok((in_memory(header.finish().into_iter().chain(table.rows.finish()).collect()), skipped))
+}
+
+struct Flattened {
+    rows: BlockWriter,
+    columns: FxHashMap<String, usize>,
+    cells: Vec<(usize, String)>,
+}
+
+impl Flattened {
+    fn row(&mut self, object: &Map<String, Value>) -> Result<(), Problem> {
+        self.gather(object, &mut String::new());
+        if self.columns.len() > limits::COLUMNS {
+            return Err(Problem::TooMany { what: "columns", limit: limits::COLUMNS });
+        }
+        self.cells.sort_by_key(|(column, _)| *column);
+        self.cells.dedup_by_key(|(column, _)| *column);
+        let mut last = 0;
+        for (column, text) in self.cells.drain(..) {
+            self.rows.cell(column - std::mem::replace(&mut last, column), &text);
+        }
+        self.rows.end_row();
+        Ok(())
+    }
+
+    fn gather(&mut self, object: &Map<String, Value>, path: &mut String) {
+        for (key, value) in object {
+            let length = path.len();
+            path.push_str(key);
+            if let Value::Object(inner) = value {
+                path.push('/');
+                self.gather(inner, path);
+            } else {
+                let next = self.columns.len();
+                let column = self
+                    .columns
+                    .get(path)
+                    .copied()
+                    .unwrap_or_else(|| *self.columns.entry(path.clone()).or_insert(next));
+                self.cells.push((column, value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
+            }
+            path.truncate(length);
+        }
+    }
+}

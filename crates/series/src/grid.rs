@@ -1,0 +1,135 @@
+//! Evenly spaced times, and the choice of their step and extent.
+
+use serde::{Deserialize, Serialize};
+
+use crate::sampling::{gaps, round_step};
+use crate::{Sampling, Series, Span, Time, plural};
+
+/// The most rows times signals that a history may have on its grid.
+pub const MAX_CELLS: usize = 200_000_000;
+/// The most rows, however few the signals.
+const MAX_ROWS: usize = 40_000_000;
+
+/// Evenly spaced times.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Grid {
+    /// The time of the first row.
+    pub start: Time,
+    /// The time from one row to the next.
+    pub step: Span,
+    /// The number of rows.
+    pub rows: usize,
+}
+
+/// Why a history has no grid.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum GridError {
+    /// There is nothing to lay out.
+    #[error("the history holds no readings; `gemelo inspect` shows what was read and what was skipped")]
+    Empty,
+    /// The grid would exhaust memory.
+    #[error(
+        "from {} at a step of {}, the history has {} of {}, past the limit of {} or {}; \
+         learn with a longer --step, or give a shorter history",
+        grid.start, grid.step, plural(grid.rows, "row"), plural(*signals, "signal"),
+        plural(MAX_ROWS, "row"), plural(MAX_CELLS, "cell")
+    )]
+    TooLarge {
+        /// The grid that was refused.
+        grid: Grid,
+        /// The number of signals.
+        signals: usize,
+    },
+}
+
+impl Grid {
+    /// The time of a row, which may lie beyond the last.
+    pub fn time(&self, row: usize) -> Time {
+        self.start + self.step * row as i64
+    }
+
+    /// The time of the last row.
+    pub fn end(&self) -> Time {
+        self.time(self.rows.saturating_sub(1))
+    }
+
+    /// The row that a reading at `time` counts toward: the first that is not before it. May lie outside the grid.
+    pub fn row_of(&self, time: Time) -> i64 {
+        (time - self.slack() - self.start).0.saturating_add(self.step.0 - 1).div_euclid(self.step.0)
+    }
+
+    /// A reading this late still counts as on time, since no logger's clock is exact.
+    pub(crate) fn slack(&self) -> Span {
+        Span(self.step.0 / 20)
+    }
+
+    /// Refuses a grid that is too large for this many signals.
+    ///
+    /// # Errors
+    /// Past [`MAX_CELLS`].
+    pub fn checked(self, signals: usize) -> Result<Self, GridError> {
+        let fits = self.rows <= MAX_ROWS && self.rows.saturating_mul(signals) <= MAX_CELLS;
+        if fits { Ok(self) } else { Err(GridError::TooLarge { grid: self, signals }) }
+    }
+
+    /// The grid with this step that covers `extent`, on the series' own times if they keep to the step.
+    pub(crate) fn covering(series: &[&Series], step: Span, (first, last): (Time, Time)) -> Self {
+        let early = series.iter().flat_map(|series| series.times.iter().filter(|time| **time >= first).take(64));
+        let mut phases: Vec<i64> = early.map(|time| time.0.rem_euclid(step.0)).collect();
+        phases.sort_unstable();
+        let middle = phases.get(phases.len() / 2).copied().unwrap_or(0);
+        let agreeing = phases.iter().filter(|phase| **phase == middle).count();
+        let origin = Self { start: Time(if 3 * agreeing > 2 * phases.len() { middle } else { 0 }), step, rows: 0 };
+        let (from, to) = (origin.row_of(first), origin.row_of(last));
+        Self { start: origin.start + step * from, step, rows: (to - from + 1) as usize }
+    }
+}
+
+/// The first and last time, without the few readings that lie far from all others, and how many those are.
+pub(crate) fn extent_without_strays(series: &[&Series]) -> Option<((Time, Time), usize)> {
+    let total: usize = series.iter().map(|series| series.times.len()).sum();
+    let spread = series.iter().flat_map(|series| series.times.iter().step_by(total / 4096 + 1));
+    let mut sample: Vec<Time> = spread.copied().collect();
+    sample.sort_unstable();
+    // Each series puts its first time into the sample, so one stray row can appear once for each.
+    sample.dedup();
+    let margin = (sample.len() / 50).max(usize::from(sample.len() >= 10));
+    let (mut first, mut last) = (*sample.get(margin)?, sample[sample.len() - 1 - margin]);
+    let reach = if margin == 0 { Span(i64::MAX) } else { ((last - first) * 3).max(Span::DAY * 30) };
+    let (earliest, latest, mut strays) = (first - reach, last + reach, 0);
+    for times in series.iter().map(|series| &series.times) {
+        let kept =
+            &times[times.partition_point(|time| *time < earliest)..times.partition_point(|time| *time <= latest)];
+        strays += times.len() - kept.len();
+        (first, last) = (first.min(*kept.first().unwrap_or(&first)), last.max(*kept.last().unwrap_or(&last)));
+    }
+    Some(((first, last), strays))
+}
+
+/// The step that suits these series over a history of this `length`, and whether it is their own.
+pub(crate) fn choose_step(series: &[(&Series, Sampling)], length: Span) -> (Span, bool) {
+    let own = |sampling: &Sampling| if let Sampling::Every(period) = sampling { Some(*period) } else { None };
+    let mut periods: Vec<Span> = series.iter().filter_map(|(_, sampling)| own(sampling)).collect();
+    periods.sort_unstable();
+    if 2 * periods.len() > series.len() {
+        return (periods[(periods.len() - 1) / 2], true);
+    }
+    // Changes come in bursts, so neither the usual gap nor the mean gap would do alone.
+    let pace = |(series, sampling): &(&Series, Sampling)| {
+        if Span::HOUR * (2 * series.hourly as i64) > length {
+            return Some(Span::HOUR);
+        }
+        let gaps = gaps(series);
+        let mean = length.0 as f64 / series.times.len() as f64;
+        own(sampling).or_else(|| gaps.get(gaps.len() / 2).map(|usual| Span((usual.0 as f64 * mean).sqrt() as i64)))
+    };
+    let mut paces: Vec<Span> = series.iter().filter_map(pace).collect();
+    paces.sort_unstable();
+    let pace = paces.get(paces.len() / 3).copied().unwrap_or(Span::MINUTE);
+    let readings: usize = series.iter().map(|(series, _)| series.times.len()).sum();
+    let most_rows = (20_000_000 / series.len().max(1)).clamp(2000, 200_000);
+    let fewest_rows = readings.clamp(1, 2000);
+    let step = pace.min(Span(length.0 / fewest_rows as i64).max(Span(pace.0 / 4)));
+    (round_step(step.max(Span(length.0 / most_rows as i64 + 1))), false)
+}

@@ -1,0 +1,29 @@
+//! Signals, readings and aligned frames: the vocabulary that every other part of gemelo shares.
+//!
+//! A [`History`] holds readings as they were recorded. A [`Schema`] says what each [`Signal`] is and
+//! which step suits them all, and lays a history out as a [`Frame`] of evenly spaced rows.
+//! Nothing here reads or writes files.
+
+mod frame;
+mod grid;
+mod history;
+mod kind;
+mod names;
+mod progress;
+mod resample;
+mod sampling;
+mod schema;
+mod signal;
+mod time;
+pub mod unit;
+
+pub use frame::{Column, Frame};
+pub use grid::{Grid, GridError, MAX_CELLS};
+pub use history::{Cause, History, Recording, Series, Skipped, Source};
+pub use kind::{COMPASS, Kind};
+pub use names::{UnknownName, listed, plural, words};
+pub use progress::Progress;
+pub use sampling::Sampling;
+pub use schema::Schema;
+pub use signal::Signal;
+pub use time::{Period, Span, SpanError, Time};

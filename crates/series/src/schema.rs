@@ -1,0 +1,248 @@
+//! The signals of a history and their common step.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::grid::{choose_step, extent_without_strays};
+use crate::names::{prefix, shared_words};
+use crate::resample::Resampler;
+use crate::{
+    Column, Frame, Grid, GridError, History, Kind, Recording, Sampling, Series, Signal, Span, UnknownName, listed,
+    plural,
+};
+
+/// What the signals of a history are, and how to lay any history of them on even rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Schema {
+    /// The signals, in the history's order.
+    pub signals: Vec<Signal>,
+    /// The time from one row to the next.
+    pub step: Span,
+    /// When no signal reports for longer than this, the recording was off and values stop holding.
+    pub longest_silence: Span,
+    /// What was assumed about the signals and the step.
+    pub notes: Vec<String>,
+}
+
+impl Schema {
+    /// Recognises the signals of a history, and chooses a step unless one is given.
+    ///
+    /// # Errors
+    /// If the history has no readings.
+    pub fn of(history: &History, step: Option<Span>) -> Result<Self, GridError> {
+        let mut signals: Vec<Signal> = history.series.par_iter().map(Signal::of).collect();
+        name_entities(&mut signals);
+        let all: Vec<&Series> = history.series.iter().collect();
+        let ((first, last), _) = extent_without_strays(&all).ok_or(GridError::Empty)?;
+        let mut paced: Vec<_> = all.iter().zip(&signals).map(|(series, signal)| (*series, signal.sampling)).collect();
+        if signals.iter().any(|signal| signal.channels() > 0) {
+            let mut learned = signals.iter().map(|signal| signal.channels() > 0);
+            paced.retain(|_| learned.next() == Some(true));
+        }
+        let mut notes = notes_on(&signals);
+        let step = step.unwrap_or_else(|| {
+            let (step, is_own) = choose_step(&paced, last - first);
+            if !is_own {
+                notes
+                    .push(format!("readings are unevenly spaced, so rows are means over {step} (--step changes this)"));
+            }
+            step
+        });
+        let days = Grid::covering(&[], Span::HOUR.max(Span((last - first).0 / 1_000_000)), (first, last));
+        let mut pauses: Vec<usize> = active_rows(&all, days).split(|active| *active).map(<[bool]>::len).collect();
+        pauses.retain(|pause| *pause > 0);
+        pauses.sort_unstable();
+        let usual = if pauses.len() < 5 { 0 } else { pauses[(pauses.len() - 1) * 9 / 10] };
+        let longest_silence = (days.step * (10 * usual as i64)).max(Span::DAY * 3).max(step * 10);
+        Ok(Self { signals, step, longest_silence, notes })
+    }
+
+    /// The position of the signal with this name.
+    ///
+    /// # Errors
+    /// If there is none; the error lists the nearest names.
+    pub fn find(&self, name: &str) -> Result<usize, UnknownName> {
+        UnknownName::find("signal", name, self.signals.iter().map(|signal| signal.name.as_str()))
+    }
+
+    /// The grid that [`Schema::frame`] would use, and a note if it leaves stray readings out.
+    ///
+    /// # Errors
+    /// If the history has no readings of these signals.
+    pub fn grid(&self, history: &History) -> Result<(Grid, Option<String>), GridError> {
+        let present: Vec<&Series> = self.matching(history).into_iter().flatten().collect();
+        let ((first, last), strays) = extent_without_strays(&present).ok_or(GridError::Empty)?;
+        let note = format!("{} with a stray time, far outside {first} to {last}: left out", plural(strays, "reading"));
+        Ok((Grid::covering(&present, self.step, (first, last)), (strays > 0).then_some(note)))
+    }
+
+    /// Lays out a history, which may lack some of the signals or have others.
+    ///
+    /// # Errors
+    /// If the history has no readings of these signals, or too many rows.
+    pub fn frame(&self, history: &History) -> Result<Frame, GridError> {
+        let (grid, note) = self.grid(history)?;
+        let mut frame = self.frame_on(history, grid.checked(self.signals.len())?);
+        frame.notes.extend(note);
+        Ok(frame)
+    }
+
+    /// Lays out a history on the given rows.
+    pub fn frame_on(&self, history: &History, grid: Grid) -> Frame {
+        let matching = self.matching(history);
+        let mut quiet_rows = 0;
+        let is_silent = |active: bool| {
+            quiet_rows = if active { 0 } else { quiet_rows + 1 };
+            grid.step * quiet_rows > self.longest_silence
+        };
+        let active = active_rows(&history.series.iter().collect::<Vec<_>>(), grid);
+        let silent: Vec<bool> = active.into_iter().map(is_silent).collect();
+        let column = |(signal, series): (&Signal, &Option<&Series>)| {
+            let series = (*series)?;
+            let (values, states) = signal.decode(series)?;
+            let tabular = series.recording == Recording::Table;
+            let mut times = Cow::from(&series.times);
+            if signal.kind != Kind::Meter && series.hourly > 0 {
+                // A mean holds from the start of its hour, but is stamped with the end.
+                times.to_mut()[..series.hourly].iter_mut().for_each(|time| *time = *time - Span::HOUR);
+            }
+            let sampling = match signal.sampling {
+                // Learned from a table, but now fed from a log.
+                Sampling::Every(_) if !tabular && series.times.len() > 1 => Sampling::of(series),
+                sampling => sampling,
+            };
+            let readings = Resampler { times: &times, values: &values, sampling, tabular, grid, silent: &silent };
+            Some(Column::resampled(signal, readings, states))
+        };
+        let columns: Vec<Option<Column>> = self.signals.par_iter().zip(&matching).map(column).collect();
+
+        let mut notes = Vec::new();
+        let lacking = |is_present: bool| {
+            let unread = (0..columns.len()).filter(|&at| columns[at].is_none() && matching[at].is_some() == is_present);
+            unread.map(|at| &self.signals[at].name).collect()
+        };
+        note(&mut notes, "not in this history, so estimated throughout", lacking(false));
+        note(&mut notes, "not of the unit or kind that was learned, so estimated throughout", lacking(true));
+        let known: HashSet<&str> = self.signals.iter().map(|signal| signal.name.as_str()).collect();
+        let extra = history.series.iter().map(|series| &series.name).filter(|name| !known.contains(name.as_str()));
+        note(&mut notes, "not in the twin, so ignored", extra.collect());
+        if silent.contains(&true) {
+            let limit = self.longest_silence.roughly();
+            notes.push(format!("where nothing reported for over {limit}, the recording counts as off"));
+        }
+        let or_empty =
+            |(column, signal): (Option<Column>, _)| column.unwrap_or_else(|| Column::empty(signal, grid.rows));
+        Frame { grid, columns: columns.into_iter().zip(&self.signals).map(or_empty).collect(), notes }
+    }
+
+    /// For each signal, its series in `history`: the one of that name, or failing that in another letter case.
+    fn matching<'a>(&self, history: &'a History) -> Vec<Option<&'a Series>> {
+        let exact: HashMap<&str, &Series> =
+            history.series.iter().map(|series| (series.name.as_str(), series)).collect();
+        let mut others = exact.clone();
+        self.signals.iter().for_each(|signal| _ = others.remove(signal.name.as_str()));
+        let loose = history.series.iter().filter(|series| others.contains_key(series.name.as_str()));
+        let loose: HashMap<String, &Series> = loose.map(|series| (series.name.to_lowercase(), series)).collect();
+        let find = |signal: &Signal| exact.get(signal.name.as_str()).or_else(|| loose.get(&signal.name.to_lowercase()));
+        self.signals.iter().map(|signal| find(signal).copied()).collect()
+    }
+}
+
+/// Whether any series has a reading in each row.
+fn active_rows(series: &[&Series], grid: Grid) -> Vec<bool> {
+    let mut active = vec![false; grid.rows];
+    for series in series {
+        let mut covered = None;
+        for &time in &series.times {
+            if covered.is_none_or(|end| time > end)
+                && let Some(row) = usize::try_from(grid.row_of(time)).ok().filter(|row| *row < grid.rows)
+            {
+                (active[row], covered) = (true, Some(grid.time(row)));
+            }
+        }
+    }
+    active
+}
+
+/// Gives an entity to each signal whose name reveals one.
+fn name_entities(signals: &mut [Signal]) {
+    for signal in signals.iter_mut().filter(|signal| signal.entity.is_empty()) {
+        signal.entity = prefix(&signal.name).unwrap_or_default().to_owned();
+    }
+    let mut unplaced: Vec<&mut Signal> = signals.iter_mut().filter(|signal| signal.entity.is_empty()).collect();
+    let entities = shared_words(&unplaced.iter().map(|signal| signal.name.as_str()).collect::<Vec<_>>());
+    for (signal, entity) in unplaced.iter_mut().zip(entities) {
+        signal.entity = entity.unwrap_or_default();
+    }
+}
+
+fn notes_on(signals: &[Signal]) -> Vec<String> {
+    let mut notes = Vec::new();
+    let named = |test: &dyn Fn(&Signal) -> bool| signals.iter().filter(|s| test(s)).map(|s| &s.name).collect();
+    note(&mut notes, "meters, learned as rates", named(&|signal| signal.kind == Kind::Meter));
+    note(&mut notes, "free text, not learned", named(&|signal| signal.kind == Kind::Text));
+    note(&mut notes, "recorded on change, so values hold until the next", named(&|s| s.sampling == Sampling::OnChange));
+    let mut codes: Vec<f64> = signals.iter().flat_map(|signal| signal.missing_codes.clone()).collect();
+    codes.sort_by(f64::total_cmp);
+    codes.dedup();
+    for code in codes {
+        note(&mut notes, &format!("{code} is taken to mean missing in"), named(&|s| s.missing_codes.contains(&code)));
+    }
+    notes
+}
+
+fn note(notes: &mut Vec<String>, text: &str, names: Vec<&String>) {
+    if !names.is_empty() {
+        notes.push(format!("{text}: {}", listed(names)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Time;
+
+    fn hourly(start: Time, rows: i64) -> Series {
+        Series::numbers("x", (0..rows).map(|row| (start + Span::HOUR * row, (row as f64).sin())))
+    }
+
+    #[test]
+    fn evenly_spaced_rows_keep_their_step_and_times() {
+        let start = Time(0) + Span::MINUTE * 17;
+        let history = History::from_iter([hourly(start, 300)]);
+        let frame = Schema::of(&history, None).unwrap().frame(&history).unwrap();
+        assert_eq!(frame.grid, Grid { start, step: Span::HOUR, rows: 300 });
+        assert_eq!(frame.columns[0].values, history.series[0].values);
+    }
+
+    #[test]
+    fn stray_times_in_1970_and_2099_change_neither_step_nor_extent() {
+        let start: Time = "2026-03-01T00:00:00Z".parse().unwrap();
+        let mut series = hourly(start - Span::HOUR, 302);
+        (series.times[0], series.times[301]) = (Time(0), "2099-01-01T00:00:00Z".parse().unwrap());
+        let history = History::from_iter([series]);
+        let frame = Schema::of(&history, None).unwrap().frame(&history).unwrap();
+        assert_eq!(frame.grid, Grid { start, step: Span::HOUR, rows: 300 });
+        assert!(frame.notes[0].starts_with("2 readings with a stray time"));
+    }
+
+    #[test]
+    fn a_step_too_fine_for_memory_is_refused() {
+        let history = History::from_iter([hourly(Time(0), 300)]);
+        let error = Schema::of(&history, Some(Span(1000))).unwrap().frame(&history).unwrap_err();
+        assert!(error.to_string().contains("--step"));
+    }
+
+    #[test]
+    fn a_later_history_in_another_unit_is_converted() {
+        let with = |unit: &str, value: f64| {
+            let series = Series::numbers("x", [(Time(0), value), (Time(0) + Span::HOUR, value + 9.0)]);
+            History::from_iter([Series { unit: Some(unit.into()), recording: Recording::Table, ..series }])
+        };
+        let frame = Schema::of(&with("°C", 20.0), None).unwrap().frame(&with("°F", 68.0)).unwrap();
+        assert_eq!(frame.columns[0].values, [20.0, 25.0]);
+    }
+}
