@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Time;
+use crate::{Period, Sampling, Time};
 
 /// Readings over time, one [`Series`] per signal.
 #[derive(Clone, Debug, Default)]
@@ -39,6 +39,34 @@ impl History {
         for series in &mut history.series {
             let kept: Vec<usize> = (0..series.times.len()).filter(|&at| keep(series.times[at])).collect();
             series.select(&kept);
+        }
+        history
+    }
+
+    /// A copy in which every signal is unavailable during these periods.
+    pub fn without(&self, periods: &[Period]) -> Self {
+        let is_skipped = |time: Time| periods.iter().any(|period| period.contains(time));
+        let mut history = self.clone();
+        for series in &mut history.series {
+            let (count, holds) = (series.times.len(), Sampling::of(series) == Sampling::OnChange);
+            let mut kept: Vec<(Time, usize, bool)> = (0..count).map(|at| (series.times[at], at, true)).collect();
+            for period in periods {
+                // A value that held into the period ends there, and whatever holds at its end starts again.
+                let last_before = |time: Time| series.times.partition_point(|other| *other < time).checked_sub(1);
+                kept.extend(
+                    last_before(period.start).filter(|at| at + 1 < count || holds).map(|at| (period.start, at, false)),
+                );
+                kept.extend(
+                    last_before(period.end).filter(|at| holds && at + 1 < count).map(|at| (period.end, at, true)),
+                );
+            }
+            let last = series.times.last().copied().unwrap_or_default();
+            kept.retain(|(time, _, is_reading)| if *is_reading { !is_skipped(*time) } else { *time <= last });
+            kept.sort();
+            series.select(&kept.iter().map(|(_, at, _)| *at).collect::<Vec<_>>());
+            for (at, (time, _, is_reading)) in kept.into_iter().enumerate() {
+                (series.times[at], series.values[at]) = (time, if is_reading { series.values[at] } else { f64::NAN });
+            }
         }
         history
     }

@@ -145,7 +145,7 @@ impl Recorder<'_> {
         }
         let mut query = self.database.prepare(
             "SELECT context_id_bin FROM events JOIN event_types USING (event_type_id)
-             WHERE event_type IN ('automation_triggered', 'script_started') AND length(context_id_bin) = 16",
+             WHERE event_types.event_type IN ('automation_triggered', 'script_started') AND length(context_id_bin) = 16",
         )?;
         Ok(query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }

@@ -1,0 +1,109 @@
+//! How far to trust the twin: its errors on the last stretch of the history, beside naive guesses.
+
+use gemelo_series::{Kind, Signal};
+use serde::{Deserialize, Serialize};
+
+use crate::data::Channel;
+use crate::estimates::{Band, combine};
+use crate::fill::{HeldOut, Pattern};
+use crate::forecast::Trial;
+use crate::numeric::mean;
+
+/// The twin must beat the naive guess by this share to count as knowing something.
+const LEAST_GAIN: f64 = 0.1;
+
+/// The held-out errors of one signal. A score is missing where the last stretch had too few readings.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Accuracy {
+    /// The signal's name.
+    pub signal: String,
+    /// Single missing readings, against interpolation.
+    pub points: Option<Score>,
+    /// Gaps of up to some dozens of rows, against interpolation.
+    pub gaps: Option<Score>,
+    /// The sensor or its whole entity gone throughout, against the signal's usual value.
+    pub outage: Option<Score>,
+    /// A forecast over [`World::scored_horizon`](crate::World::scored_horizon), against the better of the last
+    /// value and the same time a day earlier.
+    pub forecast: Option<Score>,
+}
+
+/// Mean absolute errors in the signal's unit: per step for a meter, in degrees for an angle,
+/// and as the share of wrong rows for states.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Score {
+    /// The twin's error.
+    pub error: f64,
+    /// The naive guess's.
+    pub naive: f64,
+}
+
+impl Score {
+    /// Whether the twin is clearly better than the naive guess.
+    pub fn is_useful(&self) -> bool {
+        self.error < (1.0 - LEAST_GAIN) * self.naive
+    }
+}
+
+impl Accuracy {
+    /// Whether the twin clearly beats a naive guess at anything beyond single readings.
+    pub fn is_predictable(&self) -> bool {
+        [self.gaps, self.outage, self.forecast].iter().flatten().any(Score::is_useful)
+    }
+
+    /// The slices hold this signal's channels. `usual` is each channel's median before the last stretch.
+    pub(crate) fn of(
+        signal: &Signal,
+        channels: &[Channel],
+        held_out: &[Vec<HeldOut>],
+        trials: &[Vec<Trial>],
+        usual: &[f32],
+    ) -> Self {
+        type Pick<'a> = &'a dyn Fn(usize, usize) -> f64;
+        let error = |rows: &[usize], truth: Pick<'_>, guess: Pick<'_>| {
+            let value = |row: usize, pick: Pick<'_>| {
+                let band = |value: f64| Band { value, low: value, high: value, mean: value };
+                let bands: Vec<Band> = (0..channels.len()).map(|part| band(pick(part, row))).collect();
+                if matches!(signal.kind, Kind::Measurement | Kind::Meter) {
+                    bands[0].value
+                } else {
+                    combine(signal, &bands)[0]
+                }
+            };
+            mean(rows.iter().map(|row| distance(signal, value(*row, truth), value(*row, guess))))
+        };
+        let filled = |pattern: Pattern| {
+            let shared = held_out.iter().map(Vec::len).min()?;
+            let rows: Vec<usize> = (0..shared).filter(|row| held_out[0][*row].pattern == pattern).collect();
+            let of = |pick: fn(&HeldOut) -> f32| {
+                move |part: usize, row: usize| channels[part].unwarp(pick(&held_out[part][row]))
+            };
+            let (truth, line, typical) =
+                (of(|own| own.truth), of(|own| own.naive), |part: usize, _| channels[part].unwarp(usual[part]));
+            let naive = error(&rows, &truth, if pattern == Pattern::Outage { &typical } else { &line });
+            (rows.len() >= 5).then(|| Score { error: error(&rows, &truth, &of(|own| own.estimate)), naive })
+        };
+        let rows: Vec<usize> = (0..trials.iter().map(Vec::len).min().unwrap_or(0)).collect();
+        let of = |pick: fn(&Trial) -> f32| {
+            move |part: usize, row: usize| channels[part].unstandardise(pick(&trials[part][row]))
+        };
+        let forecast = (rows.len() >= 5).then(|| {
+            let [error, last, yesterday] = [of(|own| own.forecast), of(|own| own.last), of(|own| own.yesterday)]
+                .map(|guess| error(&rows, &of(|own| own.truth), &guess));
+            Score { error, naive: last.min(yesterday) }
+        });
+        let [points, gaps, outage] = [Pattern::Points, Pattern::Gaps, Pattern::Outage].map(filled);
+        Self { signal: signal.name.clone(), points, gaps, outage, forecast }
+    }
+}
+
+fn distance(signal: &Signal, a: f64, b: f64) -> f64 {
+    match signal.kind {
+        Kind::OnOff | Kind::Category => f64::from(a != b),
+        Kind::Angle => {
+            let apart = (a - b).abs() * if signal.states.is_empty() { 1.0 } else { 22.5 };
+            apart.min(360.0 - apart)
+        }
+        _ => (a - b).abs(),
+    }
+}

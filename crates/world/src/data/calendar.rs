@@ -1,0 +1,92 @@
+//! The time of day and of the week at each row, on the home's own clock.
+
+use std::f32::consts::TAU;
+use std::ops::Range;
+
+use gemelo_series::{Grid, Span};
+use jiff::tz::{Offset, TimeZone};
+use serde::{Deserialize, Serialize};
+
+/// What a twin knows about days: fixed when it learns, and the same whenever it is used.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Rhythm {
+    /// The zone's IANA name, or else empty.
+    zone: String,
+    /// Seconds east of UTC, for a zone with no name.
+    offset: i32,
+    /// Pairs of sine and cosine that describe a day. None if the history is too short or too coarse to show one.
+    pub(crate) harmonics: usize,
+    /// Rows in a day, if that is a whole number and the history has several days.
+    pub(crate) day: Option<usize>,
+    /// Whether the history has several weeks.
+    pub(crate) has_weeks: bool,
+}
+
+impl Rhythm {
+    pub(crate) fn of(zone: &TimeZone, step: Span, active_rows: usize) -> Self {
+        let (rows_a_day, days) = (Span::DAY.ratio(step), (step * active_rows as i64).ratio(Span::DAY));
+        Self {
+            zone: zone.iana_name().unwrap_or_default().to_owned(),
+            offset: zone.to_fixed_offset().map_or(0, Offset::seconds),
+            harmonics: if days < 3.0 { 0 } else { ((rows_a_day / 3.0) as usize).min(4) },
+            day: (days >= 5.0 && Span::DAY.0 % step.0 == 0).then_some(rows_a_day as usize),
+            has_weeks: days >= 21.0 && step <= Span::DAY,
+        }
+    }
+
+    pub(crate) fn zone(&self) -> TimeZone {
+        TimeZone::get(&self.zone)
+            .unwrap_or_else(|_| TimeZone::fixed(Offset::from_seconds(self.offset).unwrap_or(Offset::UTC)))
+    }
+
+    pub(crate) fn calendar(&self, grid: Grid) -> Calendar {
+        let zone = self.zone();
+        let local = |row: usize| {
+            let time = grid.time(row);
+            // 1970 began on a Thursday, three days into its week.
+            let since_monday =
+                time.0 + Span::SECOND.0 * i64::from(zone.to_offset(time.timestamp()).seconds()) + 3 * Span::DAY.0;
+            let day = since_monday.div_euclid(Span::DAY.0).rem_euclid(7) as f32;
+            (Span(since_monday.rem_euclid(Span::DAY.0)).ratio(Span::DAY) as f32, if self.has_weeks { day } else { 0.0 })
+        };
+        let (mut time_of_day, weekday): (Vec<f32>, Vec<f32>) = (0..grid.rows).map(local).unzip();
+        let wave = |at: usize| {
+            let (turns, shift) = ((at / 2 + 1) as f32, if at.is_multiple_of(2) { 0.0 } else { 0.25 });
+            time_of_day.iter().map(|time| (TAU * (turns * time + shift)).sin()).collect()
+        };
+        let waves = (0..2 * self.harmonics).map(wave).collect();
+        if self.harmonics == 0 {
+            time_of_day.fill(0.0);
+        }
+        Calendar { day: self.day, time_of_day, weekday, waves }
+    }
+}
+
+/// The clock over some rows. What the twin's history could not show is constant here.
+#[derive(Clone, Debug)]
+pub(crate) struct Calendar {
+    pub(crate) day: Option<usize>,
+    /// From 0 at midnight to 1.
+    pub(crate) time_of_day: Vec<f32>,
+    /// From 0 on Monday to 6.
+    pub(crate) weekday: Vec<f32>,
+    /// Sines and cosines of the time of day.
+    pub(crate) waves: Vec<Vec<f32>>,
+}
+
+impl Calendar {
+    pub(crate) fn rows(&self) -> usize {
+        self.time_of_day.len()
+    }
+
+    pub(crate) fn slice(&self, rows: Range<usize>) -> Self {
+        let part = |values: &Vec<f32>| values[rows.clone()].to_vec();
+        let waves = self.waves.iter().map(part).collect();
+        Self { day: self.day, time_of_day: part(&self.time_of_day), weekday: part(&self.weekday), waves }
+    }
+
+    /// A constant plus weighted waves, at one row.
+    pub(crate) fn level(&self, weights: &[f32], row: usize) -> f32 {
+        weights[0] + weights[1..].iter().zip(&self.waves).map(|(weight, wave)| weight * wave[row]).sum::<f32>()
+    }
+}

@@ -1,0 +1,48 @@
+//! A frame as the models see it: scaled channels, their holes, and the clock.
+
+mod calendar;
+mod channel;
+mod track;
+
+use std::ops::Range;
+
+pub(crate) use calendar::{Calendar, Rhythm};
+pub(crate) use channel::Channel;
+pub(crate) use track::Track;
+
+/// The number of stretches that a history is cut into. The last is the held-out one that users are told about.
+pub(crate) const FOLDS: usize = 5;
+
+/// A history to learn from.
+pub(crate) struct Training {
+    pub(crate) tracks: Vec<Track>,
+    pub(crate) calendar: Calendar,
+    /// Consecutive stretches with about as many readings each.
+    pub(crate) folds: Vec<Range<usize>>,
+    /// The rows in which any signal has a reading.
+    pub(crate) active: Vec<usize>,
+}
+
+impl Training {
+    pub(crate) fn new(tracks: Vec<Track>, calendar: Calendar) -> Self {
+        let rows = calendar.rows();
+        let mut missing = vec![0; rows];
+        tracks.iter().flat_map(Track::missing).for_each(|row| missing[row] += 1);
+        let active: Vec<usize> = (0..rows).filter(|row| missing[*row] < tracks.len()).collect();
+        let edge = |fold: usize| active.get(active.len() * fold / FOLDS).copied().unwrap_or(rows);
+        Self { folds: (0..FOLDS).map(|fold| edge(fold)..edge(fold + 1)).collect(), tracks, calendar, active }
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.calendar.rows()
+    }
+
+    /// At most `most` active rows from `first` on, spread over the history.
+    pub(crate) fn spread(&self, first: usize, most: usize) -> Vec<usize> {
+        let rows = &self.active[self.active.partition_point(|row| *row < first)..];
+        // Steps of the golden ratio never fall in with a daily or weekly rhythm.
+        let jitter = |at: usize| (at as f64 * 0.618_033_988_75).fract();
+        let pick = |at: usize| rows[((at as f64 + jitter(at)) * rows.len() as f64 / most as f64) as usize];
+        if rows.len() <= most { rows.to_vec() } else { (0..most).map(pick).collect() }
+    }
+}

@@ -1,0 +1,163 @@
+//! Stretches of the history with readings hidden on purpose, so that one fit is ready for any pattern of holes.
+
+use std::ops::Range;
+
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
+use super::Form;
+use crate::data::{Channel, Track, Training};
+use crate::linear::{Equation, Filter, smooth_window};
+use crate::numeric::seeded;
+
+/// The most rows in an episode.
+const LONGEST: usize = 640;
+/// The share of readings hidden as points or gaps.
+const HIDDEN: f64 = 0.12;
+/// The longest gap, in rows.
+const LONGEST_GAP: f64 = 80.0;
+/// In an outage, one in this many entities is gone.
+const OUTAGE_TURNS: usize = 4;
+
+/// How readings go missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pattern {
+    /// One here and there.
+    Points,
+    /// A few to some dozens in a row.
+    Gaps,
+    /// Whole entities or signals, throughout.
+    Outage,
+}
+
+pub(super) struct Episode {
+    pub(super) rows: Range<usize>,
+    pub(super) fold: usize,
+    pub(super) pattern: Pattern,
+    /// For each channel, its holes, both real and made.
+    holes: Vec<Vec<Range<u16>>>,
+    /// For each form and channel, layer 1's estimates in those holes.
+    estimates: [Vec<Vec<f32>>; 2],
+}
+
+/// An episode before its holes are made.
+pub(super) struct Plan {
+    rows: Range<usize>,
+    fold: usize,
+    pattern: Pattern,
+    /// Episodes of one round share out the entities, so that each is gone once.
+    round: usize,
+    turn: usize,
+}
+
+impl Plan {
+    /// Episodes of about `total_rows` rows in all, in order of their folds.
+    pub(super) fn all(training: &Training, total_rows: usize) -> Vec<Self> {
+        let mut plans = Vec::new();
+        for (fold, rows) in training.folds.iter().enumerate().filter(|(_, rows)| !rows.is_empty()) {
+            let active = &training.active[training.active.partition_point(|row| *row < rows.start)
+                ..training.active.partition_point(|row| *row < rows.end)];
+            let (wanted, length) = (total_rows / training.folds.len(), active.len().min(LONGEST));
+            let length = length.min((wanted / 8).max(128));
+            let rounds = (wanted / (12 * length)).max(1);
+            for (pattern, turns) in [(Pattern::Points, 3), (Pattern::Gaps, 5), (Pattern::Outage, OUTAGE_TURNS)] {
+                let count = rounds * turns;
+                plans.extend((0..count).map(|at| {
+                    let start = active[(active.len() - length) * at / (count - 1)];
+                    Self {
+                        rows: start..rows.end.min(start + length),
+                        fold,
+                        pattern,
+                        round: fold * rounds + at / turns,
+                        turn: at % turns,
+                    }
+                }));
+            }
+        }
+        plans
+    }
+
+    pub(super) fn fold(&self) -> usize {
+        self.fold
+    }
+
+    /// Hides readings and lets layer 1 estimate them. `entities` numbers each channel's entity.
+    pub(super) fn play(
+        &self,
+        equations: &[Equation],
+        training: &Training,
+        channels: &[Channel],
+        entities: &[usize],
+        seed: u64,
+    ) -> Episode {
+        let mut random = seeded(seed, "holes", (self.round * 8 + self.turn) * 3 + self.pattern as usize);
+        let length = self.rows.len();
+        // Every third round, and wherever there are too few entities to spare one, single signals fail.
+        let by_entity = entities.iter().any(|entity| *entity >= 2) && self.round % 3 != 2;
+        let owner = |at: usize| if by_entity { entities[at] } else { channels[at].signal };
+        let mut turns: Vec<usize> =
+            (0..=(0..channels.len()).map(owner).max().unwrap_or(0)).map(|at| at % OUTAGE_TURNS).collect();
+        turns.shuffle(&mut seeded(seed, "outages", self.round));
+
+        let (mut tracks, mut hidden) = (Vec::new(), Vec::new());
+        for (at, channel) in channels.iter().enumerate() {
+            if channel.part == 0 {
+                hidden = match self.pattern {
+                    Pattern::Points => {
+                        (0..length).filter(|_| random.random_bool(HIDDEN)).map(|row| row..row + 1).collect()
+                    }
+                    Pattern::Gaps => gaps(length, &mut random),
+                    Pattern::Outage => Vec::from_iter((turns[owner(at)] == self.turn).then_some(0..length)),
+                };
+            }
+            let mut values = training.tracks[at].readings(self.rows.clone());
+            hidden.iter().for_each(|rows| values[rows.clone()].fill(f32::NAN));
+            tracks.push(Track::new(values));
+        }
+        let calendar = training.calendar.slice(self.rows.clone());
+        let taken = |tracks: &[Track]| {
+            tracks.iter().map(|track| track.missing().map(|row| track.values[row]).collect()).collect()
+        };
+        smooth_window(equations, &mut tracks, &calendar);
+        let whole = taken(&tracks);
+        Filter::new(equations).run(&mut tracks, &calendar);
+        let holes =
+            tracks.iter().map(|track| track.holes.iter().map(|hole| hole.start as u16..hole.end as u16).collect());
+        Episode {
+            rows: self.rows.clone(),
+            fold: self.fold,
+            pattern: self.pattern,
+            holes: holes.collect(),
+            estimates: [whole, taken(&tracks)],
+        }
+    }
+}
+
+fn gaps(rows: usize, random: &mut impl RngExt) -> Vec<Range<usize>> {
+    let longest = LONGEST_GAP.min(rows as f64 / 3.0).max(3.0);
+    let chance = (HIDDEN / (longest / 3.0 + 2.0)).min(1.0);
+    let mut gap = |start: usize| {
+        let length = random.random_bool(chance).then(|| 2.0 + (longest - 2.0) * random.random::<f64>().powi(2))?;
+        Some(start..rows.min(start + length as usize))
+    };
+    (0..rows).filter_map(&mut gap).collect()
+}
+
+impl Episode {
+    pub(super) fn has_holes(&self, channel: usize) -> bool {
+        !self.holes[channel].is_empty()
+    }
+
+    /// A channel as layer 1 left it.
+    pub(super) fn track(&self, channel: usize, form: Form, training: &Training) -> Track {
+        let holes: Vec<Range<usize>> =
+            self.holes[channel].iter().map(|hole| hole.start.into()..hole.end.into()).collect();
+        let mut values = training.tracks[channel].values[self.rows.clone()].to_vec();
+        holes
+            .iter()
+            .flat_map(Range::clone)
+            .zip(&self.estimates[form as usize][channel])
+            .for_each(|(row, value)| values[row] = *value);
+        Track { values, holes }
+    }
+}

@@ -1,0 +1,216 @@
+//! What is known about one missing reading: rival estimates, and the circumstances that tell which to trust.
+
+use std::ops::Range;
+
+use super::Form;
+use super::level::LevelModel;
+use crate::data::{Calendar, Track};
+
+/// The number of rival estimates. The first is layer 1's, the second the naive one, the third the level's.
+pub(super) const RIVALS: usize = 7;
+/// The number of neighbours whose readings the trees see.
+pub(super) const WATCHED: usize = 8;
+/// The number of further estimates that only the trees may move toward.
+pub(super) const HINTS: usize = 6;
+pub(super) const CIRCUMSTANCES: usize = 13;
+/// Holes are classed by the distance to the nearest reading; these are the longest of each class but the last.
+const CLASS_DISTANCES: [usize; 5] = [1, 3, 8, 20, 64];
+pub(super) const CLASSES: usize = CLASS_DISTANCES.len() + 1;
+
+/// Some rows of a history whose holes hold layer 1's estimates.
+pub(super) struct Scene<'a, 'b> {
+    pub(super) tracks: &'b dyn Fn(usize) -> &'a Track,
+    pub(super) calendar: &'b Calendar,
+    pub(super) form: Form,
+}
+
+/// All values are on the channel's warped scale. NaN means unknown.
+#[derive(Clone, Copy)]
+pub(super) struct Evidence {
+    pub(super) class: usize,
+    pub(super) rivals: [f32; RIVALS],
+    pub(super) hints: [f32; HINTS],
+    pub(super) circumstances: [f32; CIRCUMSTANCES],
+    /// For each watched neighbour, its reading, and how far that is from the line between the hole's edges.
+    pub(super) neighbours: [[f32; 2]; WATCHED],
+}
+
+impl Evidence {
+    /// Calls `visit` with the row and the evidence of each hole of a channel, in order.
+    pub(super) fn gather(
+        channel: usize,
+        level: &LevelModel,
+        watched: &[usize],
+        scene: &Scene<'_, '_>,
+        mut visit: impl FnMut(usize, &Self),
+    ) {
+        let own = (scene.tracks)(channel);
+        if own.holes.is_empty() {
+            return;
+        }
+        let (values, rows, is_whole) = (&own.values, own.values.len(), scene.form == Form::Whole);
+        let (levels, level_errors) = level.estimate(scene);
+        let readings = own.all_readings();
+        let offsets: Vec<f32> = readings.iter().zip(&levels).map(|(reading, level)| reading - level).collect();
+        let changes: Vec<f32> =
+            [f32::NAN].into_iter().chain(readings.windows(2).map(|pair| (pair[1] - pair[0]).abs())).collect();
+        let [near, wide, unrest] = [(&offsets, 6.0), (&offsets, 150.0), (&changes, 8.0)]
+            .map(|(values, rows)| Sides::of(values, rows, is_whole));
+        let others: Vec<(&[f32], Vec<f32>)> = watched
+            .iter()
+            .map(|other| (scene.tracks)(*other))
+            .map(|track| (&track.values[..], track.all_readings()))
+            .collect();
+        let day = scene.calendar.day.filter(|day| *day > 3);
+
+        for hole in &own.holes {
+            let edges = Edges::of(hole, rows, is_whole);
+            let (before, after) = (edges.before, edges.after);
+            let slope = |edge: Option<usize>, further: Option<usize>| {
+                edge.zip(further.filter(|row| *row < rows))
+                    .map_or(f32::NAN, |(edge, further)| values[edge] - values[further])
+            };
+            let slopes =
+                [slope(before, before.and_then(|row| row.checked_sub(1))), slope(after, after.map(|row| row + 1))];
+            for row in hole.clone() {
+                let distances = [before.map(|edge| row - edge), after.map(|edge| edge - row)]
+                    .map(|distance| distance.unwrap_or(usize::MAX));
+                let nearest = distances[0].min(distances[1]);
+                let line = |values: &[f32]| edges.line(row, values, values);
+                let (first, level) = (values[row], levels[row]);
+                // Far from any reading, what was true at the edges says nothing.
+                let or_level = |value: f32| {
+                    if value.is_nan() || nearest > 4 * CLASS_DISTANCES[CLASSES - 2] { level } else { value }
+                };
+                let other_days = |value: &dyn Fn(usize) -> f32| {
+                    let shifts = day
+                        .into_iter()
+                        .flat_map(|day| [row.checked_sub(day), Some(row + day).filter(|_| is_whole)])
+                        .flatten();
+                    let (sum, count) = shifts
+                        .filter(|at| *at < rows)
+                        .map(value)
+                        .filter(|v| !v.is_nan())
+                        .fold((0.0, 0.0), |(s, n), v| (s + v, n + 1.0));
+                    sum / count
+                };
+                let like_other_days = other_days(&|at| {
+                    let shifted = |edge: usize| values.get((edge + at).wrapping_sub(row)).copied().unwrap_or(f32::NAN);
+                    values[at] - edges.between(row, before.map_or(f32::NAN, shifted), after.map_or(f32::NAN, shifted))
+                });
+                let naive = line(values);
+                let rivals = [
+                    first,
+                    or_level(naive),
+                    level,
+                    or_level(level + line(&offsets)),
+                    or_level(level + near.line(&edges, row)),
+                    or_level(level + wide.line(&edges, row)),
+                    Some(or_level(naive + like_other_days)).filter(|_| !like_other_days.is_nan()).unwrap_or(first),
+                ];
+                let neighbours: [[f32; 2]; WATCHED] = std::array::from_fn(|at| {
+                    others
+                        .get(at)
+                        .map_or([f32::NAN; 2], |(values, readings)| [readings[row], readings[row] - line(values)])
+                });
+                let at_edge = |edge: Option<usize>| edge.map_or(f32::NAN, |edge| values[edge]);
+                let hints = [
+                    at_edge(before),
+                    at_edge(after),
+                    other_days(&|at| readings[at]),
+                    neighbours[0][0],
+                    neighbours[1][0],
+                    neighbours[2][0],
+                ];
+                let circumstances = [
+                    distances[0].min(1000) as f32,
+                    distances[1].min(1000) as f32,
+                    slopes[0],
+                    slopes[1],
+                    at_edge(after) - at_edge(before),
+                    unrest.line(&edges, row),
+                    first - values[row.saturating_sub(1)],
+                    if is_whole { values[(row + 1).min(rows - 1)] - first } else { f32::NAN },
+                    level - levels[row.saturating_sub(1)],
+                    level_errors[row],
+                    neighbours.iter().filter(|neighbour| neighbour[0].is_nan()).count() as f32,
+                    scene.calendar.time_of_day[row],
+                    scene.calendar.weekday[row],
+                ];
+                let class = CLASS_DISTANCES.iter().take_while(|longest| nearest > **longest).count();
+                // One row from an edge of a long hole is not the same as a single missing row.
+                let class = if is_whole && class == 0 && distances[0].max(distances[1]) > 2 { 1 } else { class };
+                visit(row, &Self { class, rivals, hints, circumstances, neighbours });
+            }
+        }
+    }
+}
+
+/// The readings next to a hole that an estimate may use.
+struct Edges {
+    before: Option<usize>,
+    after: Option<usize>,
+}
+
+impl Edges {
+    fn of(hole: &Range<usize>, rows: usize, is_whole: bool) -> Self {
+        Self { before: hole.start.checked_sub(1), after: Some(hole.end).filter(|end| is_whole && *end < rows) }
+    }
+
+    /// At `row`, the straight line from `left` at the edge before to `right` at the edge after.
+    fn line(&self, row: usize, left: &[f32], right: &[f32]) -> f32 {
+        self.between(
+            row,
+            self.before.map_or(f32::NAN, |edge| left[edge]),
+            self.after.map_or(f32::NAN, |edge| right[edge]),
+        )
+    }
+
+    fn between(&self, row: usize, left: f32, right: f32) -> f32 {
+        match self.before.zip(self.after) {
+            Some((before, after)) if !left.is_nan() && !right.is_nan() => {
+                left + (right - left) * (row - before) as f32 / (after - before) as f32
+            }
+            _ => {
+                if left.is_nan() {
+                    right
+                } else {
+                    left
+                }
+            }
+        }
+    }
+}
+
+/// Fading means of the known values up to each row, and from each row on.
+struct Sides {
+    past: Vec<f32>,
+    future: Vec<f32>,
+}
+
+impl Sides {
+    fn of(values: &[f32], rows: f32, with_future: bool) -> Self {
+        let fading = || {
+            let (mut mean, mut count) = (f32::NAN, 0.0);
+            move |value: &f32| {
+                if !value.is_nan() {
+                    count = rows.min(count + 1.0);
+                    mean = if count == 1.0 || (value - mean).abs() < 1e-12 {
+                        *value
+                    } else {
+                        mean + (value - mean) * count.recip()
+                    };
+                }
+                mean
+            }
+        };
+        let mut future: Vec<f32> =
+            values.iter().rev().take(if with_future { usize::MAX } else { 0 }).map(fading()).collect();
+        future.reverse();
+        Self { past: values.iter().map(fading()).collect(), future }
+    }
+
+    fn line(&self, edges: &Edges, row: usize) -> f32 {
+        edges.line(row, &self.past, &self.future)
+    }
+}

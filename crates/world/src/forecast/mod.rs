@@ -1,0 +1,84 @@
+//! Forecasts: for each channel and each distance ahead, a direct regression on a summary of the past.
+//!
+//! Iterating a one-step model compounds its errors, so each distance has its own weights. They are pulled toward
+//! weights shared by all channels, as strongly as held-out stretches suggest.
+
+mod past;
+mod train;
+
+use gemelo_series::{Span, Time};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use past::Past;
+pub(crate) use train::{Trial, scored_horizon, train};
+
+use crate::data::{Calendar, Channel};
+use crate::estimates::Band;
+use crate::numeric::dot;
+
+/// The times from which to forecast.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Origins {
+    /// The end of the history.
+    #[default]
+    End,
+    /// One time within the history.
+    At(Time),
+    /// From this time to the end of the history, at this interval.
+    Rolling(Time, Span),
+}
+
+/// What forecasts one channel.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ForecastModel {
+    /// Other channels whose recent moves it uses.
+    pub(crate) leaders: Vec<usize>,
+    /// The mean size of its surprises.
+    unrest: f32,
+    /// In order of distance. Between two, forecasts are interpolated; beyond the last, that one serves.
+    heads: Vec<Head>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Head {
+    /// The usual number of rows ahead that it was fitted for.
+    ahead: f32,
+    weights: Vec<f32>,
+    /// The ends of the interval, as multiples of the expected surprise.
+    interval: [f32; 2],
+}
+
+impl ForecastModel {
+    /// The forecast for each of the `horizon` rows after `origin`. `calendar` must reach that far.
+    pub(crate) fn forecast(
+        &self,
+        past: &Past<'_>,
+        calendar: &Calendar,
+        origin: usize,
+        horizon: usize,
+        channel: &Channel,
+    ) -> Vec<Band> {
+        let mut features = past.at_origin(origin);
+        let band = |ahead: usize| {
+            past.look_ahead(&mut features, calendar, origin, ahead);
+            let next = self.heads.partition_point(|head| head.ahead < ahead as f32);
+            let (near, far) = (&self.heads[next.saturating_sub(1)], &self.heads[next.min(self.heads.len() - 1)]);
+            let share =
+                if far.ahead > near.ahead { (ahead as f32 - near.ahead) / (far.ahead - near.ahead) } else { 0.0 };
+            let mix = |near: f32, far: f32| near + share * (far - near);
+            let change = |head: &Head| head.weights[0] + dot(&head.weights[1..], &features.values);
+            let value = features.centre + mix(change(near), change(far));
+            // Past the distances that were tested, errors keep growing, but no further than the signal ranges.
+            let beyond = (ahead as f32 / far.ahead).max(1.0).sqrt();
+            let surprise = past.expected_surprise(origin, ahead, self.unrest);
+            let reach = |end: usize| {
+                let tested = mix(near.interval[end], far.interval[end]) * surprise;
+                (tested * beyond).clamp(-tested.abs().max(2.5), tested.abs().max(2.5))
+            };
+            let [value, low, high] =
+                [value, value + reach(0), value + reach(1)].map(|value| channel.unstandardise(value));
+            Band { value, low, high, mean: value }
+        };
+        (1..=horizon).map(band).collect()
+    }
+}

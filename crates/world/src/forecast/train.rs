@@ -1,0 +1,225 @@
+//! Fitting the forecast heads, and their intervals.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::past::{Features, MOST_LEADERS, Past, SHARED, latest};
+use super::{ForecastModel, Head};
+use crate::data::{FOLDS, Rhythm, Training};
+use crate::estimates::COVERAGE;
+use crate::numeric::{Folded, Gram, Regressor, quantile};
+
+/// Channels from which the shared weights are learned.
+const SHARING: usize = 32;
+/// How strongly a channel's weights may be pulled toward the shared ones.
+const PULLS: [f64; 4] = [0.003, 0.05, 0.5, 1e3];
+
+/// A forecast made in the last stretch, with the naive ones beside it. All are in standard deviations.
+#[derive(Clone, Copy)]
+pub(crate) struct Trial {
+    pub(crate) truth: f32,
+    pub(crate) forecast: f32,
+    pub(crate) last: f32,
+    pub(crate) yesterday: f32,
+}
+
+/// The rows ahead at which forecasts are scored for the user: a day, or six hours of fine steps, or 24 rows.
+pub(crate) fn scored_horizon(rhythm: &Rhythm, active_rows: usize) -> usize {
+    let usual = rhythm.day.map_or(24, |day| if day <= 48 { day } else { (day / 4).min(360) });
+    usual.min(active_rows / 20).max(1)
+}
+
+/// One model for each channel, and its trials. `values` are the channels in standard deviations, without holes.
+pub(crate) fn train(
+    training: &Training,
+    values: &[Vec<f32>],
+    leaders: &[Vec<usize>],
+    rhythm: &Rhythm,
+    advance: &(impl Fn(u64) + Sync),
+) -> Vec<(ForecastModel, Vec<Trial>)> {
+    let scored = scored_horizon(rhythm, training.active.len());
+    let longest = (4 * rhythm.day.unwrap_or(0)).max(192).min(training.active.len() / 8).max(scored);
+    let ends = std::iter::successors(Some(1), |end| (*end <= longest).then_some((end + 1).max(end * 8 / 5)));
+    let ends: Vec<usize> = ends.collect();
+    let ranges: Vec<Range<usize>> = ends.windows(2).map(|pair| pair[0]..pair[1]).collect();
+    let warm_up = (3 * rhythm.day.unwrap_or(8)).min(training.active.len() / 10);
+    let origins = training.spread(
+        training.active[warm_up],
+        (2_000_000 / values.len())
+            .clamp(1500, crate::knob("ORIGINS", 12_000.0) as usize)
+            .min(training.active.len().max(600_000 / values.len()) / 3 + 1000),
+    );
+    let lessons = |channel: usize| {
+        let leaders: Vec<usize> = leaders[channel].iter().copied().take(MOST_LEADERS).collect();
+        let past = Past::new(&values[channel], leaders.iter().map(|other| values[*other].as_slice()), rhythm);
+        let features = origins.iter().map(|origin| past.at_origin(*origin)).collect();
+        Lessons {
+            unrest: past.mean_unrest(),
+            present: training.tracks[channel].presence(0),
+            past,
+            features,
+            leaders,
+            origins: &origins,
+            training,
+        }
+    };
+
+    let shared_features: Vec<usize> = (0..SHARED).collect();
+    let pooled = |channel: usize| -> Vec<Vec<Gram>> {
+        let mut lessons = lessons(channel);
+        let parts = |range: &Range<usize>| {
+            lessons.table(range).sums().parts.iter().map(|part| part.keeping(&shared_features)).collect()
+        };
+        ranges.iter().map(parts).collect()
+    };
+    let pooled: Vec<_> =
+        (0..values.len()).into_par_iter().step_by(values.len().div_ceil(SHARING) | 1).map(pooled).collect();
+    let shared = |at: usize| {
+        let mut parts = pooled[0][at].clone();
+        pooled[1..]
+            .iter()
+            .for_each(|own| parts.iter_mut().zip(&own[at]).for_each(|(part, other)| part.add(other, 1.0)));
+        let sums = Folded::from_parts(parts);
+        let penalty = sums.best_penalty(&shared_features, &[1e-4, 1e-3, 1e-2, 0.1, 1.0]).max(crate::knob("SPEN", 0.0));
+        sums.others.iter().chain([&sums.whole]).map(|gram| gram.ridge(&shared_features, penalty)).collect::<Vec<_>>()
+    };
+    let shared: Vec<Vec<Vec<f64>>> = (0..ranges.len()).map(shared).collect();
+
+    let learn = |channel: usize| {
+        let (mut lessons, mut trials) = (lessons(channel), Vec::new());
+        let head = |(range, shared): (&Range<usize>, &Vec<Vec<f64>>)| {
+            let (head, last_fit) = lessons.table(range).head(range, shared);
+            if range.contains(&scored) {
+                trials = lessons.trials(scored, &last_fit);
+            }
+            head
+        };
+        let heads = ranges.iter().zip(&shared).map(head).collect();
+        advance(1);
+        (ForecastModel { leaders: lessons.leaders, unrest: lessons.unrest, heads }, trials)
+    };
+    (0..values.len()).into_par_iter().map(learn).collect()
+}
+
+/// One channel's past at each origin that is learned from.
+struct Lessons<'a> {
+    past: Past<'a>,
+    leaders: Vec<usize>,
+    unrest: f32,
+    present: Vec<f32>,
+    origins: &'a [usize],
+    features: Vec<Features>,
+    training: &'a Training,
+}
+
+impl Lessons<'_> {
+    /// One example for each origin, at distances that take turns within `range`.
+    fn table(&mut self, range: &Range<usize>) -> Table {
+        let (mut rows, mut width, mut surprises, mut ends) = (Vec::new(), 0, Vec::new(), [0; FOLDS]);
+        for (at, (&origin, features)) in self.origins.iter().zip(&mut self.features).enumerate() {
+            let ahead = range.start + (at * 7919) % range.len();
+            let target = origin + ahead;
+            if target < self.present.len() && self.present[target] > 0.0 && self.present[origin] > 0.0 {
+                self.past.look_ahead(features, &self.training.calendar, origin, ahead);
+                rows.extend_from_slice(&features.values);
+                rows.push(self.past.values[target] - features.centre);
+                width = features.values.len() + 1;
+                surprises.push(self.past.expected_surprise(origin, ahead, self.unrest));
+                ends[self.training.folds.partition_point(|fold| fold.end <= target).min(FOLDS - 1)..]
+                    .iter_mut()
+                    .for_each(|end| *end += 1);
+            }
+        }
+        let columns =
+            (0..width.max(SHARED + 1)).map(|column| rows.iter().skip(column).step_by(width.max(1)).copied().collect());
+        let folds = (0..FOLDS).map(|fold| if fold == 0 { 0 } else { ends[fold - 1] }..ends[fold]).collect();
+        Table { columns: columns.collect(), surprises, folds }
+    }
+
+    fn trials(&mut self, ahead: usize, fit: &[f64]) -> Vec<Trial> {
+        let (start, past) = (self.training.folds[FOLDS - 1].start, &self.past);
+        let is_trial = |origin: usize| {
+            origin >= start && self.present[origin] > 0.0 && self.present.get(origin + ahead) > Some(&0.0)
+        };
+        let trial = |(&origin, features): (&usize, &mut Features)| {
+            past.look_ahead(features, &self.training.calendar, origin, ahead);
+            let change = fit[0]
+                + fit[1..].iter().zip(&features.values).map(|(weight, value)| weight * f64::from(*value)).sum::<f64>();
+            let yesterday = past.values[latest(origin, ahead, past.cycle()).unwrap_or(origin)];
+            Trial {
+                truth: past.values[origin + ahead],
+                forecast: features.centre + change as f32,
+                last: past.values[origin],
+                yesterday,
+            }
+        };
+        self.origins.iter().zip(&mut self.features).filter(|(origin, _)| is_trial(**origin)).map(trial).collect()
+    }
+}
+
+/// The examples for one head. The last column is the target.
+struct Table {
+    columns: Vec<Vec<f32>>,
+    surprises: Vec<f32>,
+    folds: Vec<Range<usize>>,
+}
+
+impl Table {
+    fn regressors(&self) -> Vec<Regressor<'_>> {
+        self.columns.iter().map(|column| Regressor::level(column, 0)).collect()
+    }
+
+    fn sums(&self) -> Folded {
+        let power = crate::knob("FPOWER", 0.5) as f32;
+        let scales: Vec<f32> = self.surprises.iter().map(|surprise| (surprise + 0.05).powf(-power)).collect();
+        Folded::of(&self.regressors(), &scales, &self.folds)
+    }
+
+    /// The head, and the fit that has not seen the last fold. `shared` has a fit without each fold, then one on all.
+    fn head(&self, range: &Range<usize>, shared: &[Vec<f64>]) -> (Head, Vec<f64>) {
+        let sums = self.sums();
+        let all: Vec<usize> = (0..sums.whole.regressors()).collect();
+        let grams = || sums.others.iter().chain([&sums.whole]).zip(shared);
+        let pulled = |pull: f64| -> Vec<Vec<f64>> {
+            let mut fits: Vec<_> = grams().map(|(gram, shared)| gram.ridge_toward(&all, pull, shared)).collect();
+            if pull > 100.0 {
+                fits.iter_mut().zip(shared).for_each(|(fit, shared)| fit[0] = shared[0] * crate::knob("CONST", 0.0));
+            }
+            fits
+        };
+        let candidates = PULLS.map(pulled);
+        let errors = candidates
+            .each_ref()
+            .map(|fits| sums.parts.iter().zip(fits).map(|(part, fit)| part.error(fit).sqrt()).sum::<f64>().max(1e-12));
+        // Candidates that are nearly as good as the best are averaged in, which is steadier than choosing one.
+        let best = errors.iter().copied().fold(f64::INFINITY, f64::min);
+        let mut votes = errors.map(|error| (-crate::knob("SHARP", 50.0) * (error / best).ln()).exp());
+        votes[3] *= crate::knob("FAVOUR", 1.0);
+        let blended = |fold: usize| -> Vec<f64> {
+            let weight =
+                |at: usize| candidates.iter().zip(votes).map(|(fits, vote)| vote * fits[fold][at]).sum::<f64>();
+            (0..=all.len()).map(|at| weight(at) / votes.iter().sum::<f64>()).collect()
+        };
+
+        let mut misses = Vec::new();
+        for (fold, rows) in self.folds.iter().enumerate() {
+            let fit = blended(fold);
+            let mut errors = vec![-fit[0] as f32; rows.len()];
+            let weights = fit[1..].iter().chain(&[-1.0]);
+            self.regressors()
+                .iter()
+                .zip(weights)
+                .for_each(|(column, weight)| column.add_to(&mut errors, rows.start, -*weight as f32));
+            misses.extend(errors.iter().zip(&self.surprises[rows.clone()]).map(|(error, surprise)| error / surprise));
+        }
+        let tail = (1.0 - COVERAGE) / 2.0;
+        let interval = if misses.len() < 20 {
+            [-3.0, 3.0]
+        } else {
+            [quantile(&mut misses, tail).min(0.0), quantile(&mut misses, 1.0 - tail).max(0.0)]
+        };
+        let weights = blended(FOLDS).into_iter().map(|weight| weight as f32).collect();
+        (Head { ahead: (range.start + range.end - 1) as f32 / 2.0, weights, interval }, blended(FOLDS - 1))
+    }
+}

@@ -1,0 +1,9 @@
+//! Which signals belong together: entities, the graph inside each, and the neighbours that each channel's models use.
+
+mod cluster;
+mod entity;
+mod neighbours;
+
+pub(crate) use cluster::place_remaining;
+pub use entity::{Correlation, Edge, Entity};
+pub(crate) use neighbours::Neighbours;

@@ -1,0 +1,84 @@
+//! For each channel, the few others that its models may use. This is what keeps the twin sparse.
+
+use rayon::prelude::*;
+
+use crate::data::{Channel, Training};
+use crate::numeric::{Vectors, greedy_selection, strongest};
+
+/// Rows that screening looks at.
+const SCREENED_ROWS: usize = 8192;
+/// Channels that pass the screen and are then chosen among.
+const CANDIDATES: usize = 160;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Neighbours {
+    /// Channels before this one that explain its change in the same step.
+    pub(crate) earlier: Vec<usize>,
+    /// Channels that explain its change in the same step, most telling first.
+    pub(crate) by_change: Vec<usize>,
+    /// Channels of other signals that explain its level, most telling first.
+    pub(crate) by_level: Vec<usize>,
+}
+
+impl Neighbours {
+    /// `may_join` says whether two channels may be neighbours at all.
+    pub(crate) fn of_all(
+        channels: &[Channel],
+        training: &Training,
+        may_join: &(impl Fn(usize, usize) -> bool + Sync),
+    ) -> Vec<Self> {
+        let count = channels.len();
+        // Changes over a longer time show slow relations, without the false ones that common trends give to levels.
+        let stride = (training.active.len() / 40).clamp(2, crate::knob("STRIDE", 16.0) as usize);
+        let rows = training.spread(stride, SCREENED_ROWS);
+        let table = |lag: usize| {
+            let vectors = Vectors::standardised(count, rows.len(), |at| {
+                let values = training.tracks[at].all_readings();
+                rows.iter().map(|&row| values[row] - if lag == 0 { 0.0 } else { values[row - lag] }).collect()
+            });
+            vectors.correlations(&vectors)
+        };
+        // The best of many unrelated channels explains about this share by chance.
+        let chance = (2.0 * (count as f32).ln() + 6.0) / rows.len() as f32;
+        let choose = |table: &[f32], at: usize, allowed: &dyn Fn(usize) -> bool, most: usize, least: f32| {
+            let others = (0..count).filter(|other| *other != at && allowed(*other) && may_join(at, *other));
+            let candidates = strongest(others, CANDIDATES, |other| table[at * count + other]);
+            greedy_selection(|a, b| table[a * count + b], at, &candidates, most, least)
+        };
+        let is_other_signal = |a: usize, b: usize| channels[a].signal != channels[b].signal;
+
+        let changes = table(1);
+        let by_change = |at: usize| Self {
+            earlier: choose(
+                &changes,
+                at,
+                &|other| other < at,
+                crate::knob("EARLIER", 24.0) as usize,
+                chance * crate::knob("CH", 0.5) as f32,
+            ),
+            by_change: choose(&changes, at, &|other| is_other_signal(at, other), 12, chance),
+            by_level: Vec::new(),
+        };
+        let mut all: Vec<Self> = (0..count).into_par_iter().map(by_change).collect();
+        drop(changes);
+        let (slow, levels) = (table(stride), table(0));
+        all.par_iter_mut().enumerate().for_each(|(at, own)| {
+            let allowed = |other: usize| is_other_signal(at, other);
+            let alike =
+                strongest((0..count).filter(|b| allowed(*b) && may_join(at, *b)), 10, |b| levels[at * count + b]);
+            let lists = [
+                choose(&slow, at, &allowed, 16, chance * stride as f32 / 4.0),
+                choose(&levels, at, &allowed, 8, 0.01),
+                alike,
+            ];
+            for rank in 0..16 {
+                for other in lists.iter().filter_map(|list| list.get(rank)) {
+                    if !own.by_level.contains(other) && own.by_level.len() < crate::knob("LEVELS", 28.0) as usize {
+                        own.by_level.push(*other);
+                    }
+                }
+            }
+        });
+        all
+    }
+}

@@ -1,0 +1,235 @@
+//! Ridge regression from sums of products, which can be added, subtracted and stored.
+
+use std::ops::Range;
+
+use faer::linalg::matmul::triangular::{BlockStructure, matmul};
+use faer::linalg::solvers::Solve;
+use faer::{Accum, Mat, MatRef, Par, Side};
+use serde::{Deserialize, Serialize};
+
+/// Rows multiplied in single precision before their sum is carried into double.
+const BLOCK_ROWS: usize = 512;
+
+/// One column of a regression: a series some rows back, or the difference between two such.
+#[derive(Clone, Copy)]
+pub(crate) struct Regressor<'a> {
+    plus: (&'a [f32], usize),
+    minus: Option<(&'a [f32], usize)>,
+}
+
+impl<'a> Regressor<'a> {
+    pub(crate) fn level(values: &'a [f32], lag: usize) -> Self {
+        Self { plus: (values, lag), minus: None }
+    }
+
+    pub(crate) fn change(values: &'a [f32], lag: usize) -> Self {
+        Self::level(values, lag).minus(values, lag + 1)
+    }
+
+    pub(crate) fn minus(self, values: &'a [f32], lag: usize) -> Self {
+        Self { minus: Some((values, lag)), ..self }
+    }
+
+    /// Its value at a row that is at least its lag.
+    pub(crate) fn at(&self, row: usize) -> f32 {
+        self.plus.0[row - self.plus.1] - self.minus.map_or(0.0, |(values, lag)| values[row - lag])
+    }
+
+    /// Adds a multiple of its values from row `start` on.
+    pub(crate) fn add_to(&self, out: &mut [f32], start: usize, weight: f32) {
+        for ((values, lag), weight) in [(self.plus, weight)].into_iter().chain(self.minus.map(|minus| (minus, -weight)))
+        {
+            out.iter_mut().zip(&values[start - lag..]).for_each(|(out, value)| *out += weight * value);
+        }
+    }
+
+    fn reach(&self) -> usize {
+        self.plus.1.max(self.minus.map_or(0, |minus| minus.1))
+    }
+
+    fn write(&self, out: &mut [f32], start: usize, scales: &[f32]) {
+        let plus = out.iter_mut().zip(&self.plus.0[start - self.plus.1..]).zip(scales);
+        match self.minus {
+            Some((values, lag)) => {
+                plus.zip(&values[start - lag..]).for_each(|(((out, a), scale), b)| *out = (a - b) * scale)
+            }
+            None => plus.for_each(|((out, a), scale)| *out = a * scale),
+        }
+    }
+}
+
+/// Weighted sums of products of a constant, some regressors and a target, in that order.
+///
+/// A fit is a weight for the constant followed by one for each regressor.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Gram {
+    size: usize,
+    /// The lower triangle, row by row.
+    sums: Vec<f64>,
+}
+
+impl Gram {
+    /// Sums over `rows`, each weighted by the square of its scale. The last column is the target.
+    pub(crate) fn of(columns: &[Regressor<'_>], scales: &[f32], rows: Range<usize>) -> Self {
+        let size = columns.len() + 1;
+        let mut gram = Self { size, sums: vec![0.0; size * (size + 1) / 2] };
+        let first = columns.iter().map(Regressor::reach).fold(rows.start, usize::max);
+        let (mut block, mut products) = (vec![0.0; size * BLOCK_ROWS.min(rows.len())], Mat::<f32>::zeros(size, size));
+        for start in (first..rows.end).step_by(BLOCK_ROWS) {
+            let scales = &scales[start..rows.end.min(start + BLOCK_ROWS)];
+            if scales.iter().all(|scale| *scale == 0.0) {
+                continue;
+            }
+            let mut outs = block.chunks_exact_mut(scales.len());
+            outs.next().expect("the block has room for the constant").copy_from_slice(scales);
+            columns.iter().zip(outs).for_each(|(column, out)| column.write(out, start, scales));
+            let design = MatRef::from_column_major_slice(&block[..size * scales.len()], scales.len(), size);
+            let (upper, whole) = (BlockStructure::TriangularUpper, BlockStructure::Rectangular);
+            matmul(&mut products, upper, Accum::Replace, design.transpose(), whole, design, whole, 1.0, Par::Seq);
+            for row in 0..size {
+                let sums = &mut gram.sums[row * (row + 1) / 2..][..=row];
+                sums.iter_mut().zip(products.col_as_slice(row)).for_each(|(sum, product)| *sum += f64::from(*product));
+            }
+        }
+        gram
+    }
+
+    pub(crate) fn regressors(&self) -> usize {
+        self.size - 2
+    }
+
+    /// The total weight of the rows.
+    pub(crate) fn weight(&self) -> f64 {
+        self.sums[0]
+    }
+
+    fn get(&self, a: usize, b: usize) -> f64 {
+        let (row, column) = (a.max(b), a.min(b));
+        self.sums[row * (row + 1) / 2 + column]
+    }
+
+    fn centred(&self, a: usize, b: usize) -> f64 {
+        self.get(a, b) - self.get(0, a) * self.get(0, b) / self.weight()
+    }
+
+    pub(crate) fn add(&mut self, other: &Self, factor: f64) {
+        self.sums.iter_mut().zip(&other.sums).for_each(|(sum, other)| *sum += factor * other);
+    }
+
+    /// The sums of only these regressors.
+    pub(crate) fn keeping(&self, regressors: &[usize]) -> Self {
+        let kept: Vec<usize> =
+            [0].into_iter().chain(regressors.iter().map(|at| at + 1)).chain([self.size - 1]).collect();
+        let rows = kept.iter().enumerate().flat_map(|(row, &a)| kept[..=row].iter().map(move |&b| self.get(a, b)));
+        Self { size: kept.len(), sums: rows.collect() }
+    }
+
+    /// The fit on the `used` regressors, each pulled toward zero by `penalty` times its own variance.
+    pub(crate) fn ridge(&self, used: &[usize], penalty: f64) -> Vec<f64> {
+        self.ridge_toward(used, penalty, &[])
+    }
+
+    /// The same, pulled toward an earlier fit.
+    pub(crate) fn ridge_toward(&self, used: &[usize], penalty: f64, prior: &[f64]) -> Vec<f64> {
+        let (mut fit, target) = (vec![0.0; self.size - 1], self.size - 1);
+        if self.weight() <= 1e-9 {
+            fit.iter_mut().zip(prior).for_each(|(weight, prior)| *weight = *prior);
+            return fit;
+        }
+        // The floor stands above the rounding of the sums, so a regressor that never varied gets no weight.
+        let variance = |at: usize| self.centred(at, at).max(0.0);
+        let floor = |at: usize| 2e-6 * self.get(at, at) + 1e-9 * self.weight();
+        let mut pulls: Vec<f64> = used.iter().map(|at| penalty * variance(at + 1) + floor(at + 1)).collect();
+        for _ in 0..8 {
+            let entry =
+                |a: usize, b: usize| self.centred(used[a] + 1, used[b] + 1) + if a == b { pulls[a] } else { 0.0 };
+            let matrix = Mat::from_fn(used.len(), used.len(), |a, b| if a >= b { entry(a, b) } else { 0.0 });
+            let Ok(factor) = matrix.llt(Side::Lower) else {
+                pulls.iter_mut().for_each(|pull| *pull *= 10.0);
+                continue;
+            };
+            let pulled =
+                |a: usize| self.centred(used[a] + 1, target) + pulls[a] * prior.get(used[a] + 1).unwrap_or(&0.0);
+            let solution = factor.solve(Mat::from_fn(used.len(), 1, |a, _| pulled(a)));
+            used.iter().enumerate().for_each(|(a, at)| fit[at + 1] = solution[(a, 0)]);
+            break;
+        }
+        fit[0] = (self.get(0, target) - (1..target).map(|at| fit[at] * self.get(0, at)).sum::<f64>()) / self.weight();
+        fit
+    }
+
+    /// The weighted sum of a fit's squared errors over these rows.
+    pub(crate) fn error(&self, fit: &[f64]) -> f64 {
+        let weights: Vec<f64> = fit.iter().copied().chain([-1.0]).collect();
+        let row = |at: usize| {
+            let sums = &self.sums[at * (at + 1) / 2..][..=at];
+            weights[at]
+                * (2.0 * sums.iter().zip(&weights).map(|(sum, weight)| sum * weight).sum::<f64>()
+                    - sums[at] * weights[at])
+        };
+        (0..self.size).filter(|at| weights[*at] != 0.0).map(row).sum::<f64>().max(0.0)
+    }
+}
+
+/// Sums for each stretch of a history, so that a fit can be scored on the stretch it did not see.
+#[derive(Clone)]
+pub(crate) struct Folded {
+    pub(crate) whole: Gram,
+    pub(crate) parts: Vec<Gram>,
+    /// For each part, the sums over all others.
+    pub(crate) others: Vec<Gram>,
+}
+
+impl Folded {
+    pub(crate) fn of(columns: &[Regressor<'_>], scales: &[f32], folds: &[Range<usize>]) -> Self {
+        Self::from_parts(folds.iter().map(|rows| Gram::of(columns, scales, rows.clone())).collect())
+    }
+
+    pub(crate) fn from_parts(parts: Vec<Gram>) -> Self {
+        let mut whole = parts[0].clone();
+        parts[1..].iter().for_each(|part| whole.add(part, 1.0));
+        let without = |part: &Gram| {
+            let mut others = whole.clone();
+            others.add(part, -1.0);
+            // A signal that lived only during one part has nothing else to learn from.
+            if others.weight() < 0.1 * whole.weight() { whole.clone() } else { others }
+        };
+        Self { others: parts.iter().map(without).collect(), whole, parts }
+    }
+
+    /// The error on each part of what `fit` makes of the other parts.
+    pub(crate) fn errors(&self, fit: impl Fn(&Gram) -> Vec<f64>) -> Vec<f64> {
+        self.others.iter().zip(&self.parts).map(|(others, part)| part.error(&fit(others))).collect()
+    }
+
+    /// The penalty, among ascending candidates, with the least held-out error.
+    pub(crate) fn best_penalty(&self, used: &[usize], penalties: &[f64]) -> f64 {
+        // Roots keep one wild stretch from deciding alone.
+        let error =
+            |penalty: f64| self.errors(|gram| gram.ridge(used, penalty)).iter().map(|error| error.sqrt()).sum::<f64>();
+        let scored = penalties.iter().map(|&penalty| (error(penalty), penalty));
+        scored.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(0.0, |best| best.1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 32, ..ProptestConfig::default() })]
+
+        #[test]
+        fn an_exact_linear_law_is_recovered(x in prop::collection::vec(-2f32..2.0, 700), a in -3f32..3.0, b in -3f32..3.0) {
+            let y: Vec<f32> = (0..700).map(|t| if t < 2 { 0.0 } else { 0.5 + a * x[t] + b * (x[t - 1] - x[t - 2]) }).collect();
+            let gram = Gram::of(&[Regressor::level(&x, 0), Regressor::change(&x, 1), Regressor::level(&y, 0)], &[1.0; 700], 0..700);
+            let fit = gram.ridge(&[0, 1], 0.0);
+            prop_assert!(fit.iter().zip([0.5, a, b]).all(|(found, truth)| (found - f64::from(truth)).abs() < 1e-3));
+            prop_assert!(gram.error(&fit) < 1e-3 * gram.weight());
+            prop_assert_eq!(gram.keeping(&[1]).ridge(&[0], 0.1)[1], gram.ridge(&[1], 0.1)[2]);
+        }
+    }
+}

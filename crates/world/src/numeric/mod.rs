@@ -1,0 +1,11 @@
+//! Arithmetic that knows nothing of twins. Only this module calls the linear algebra library.
+
+mod gram;
+mod kernels;
+mod products;
+mod statistics;
+
+pub(crate) use gram::{Folded, Gram, Regressor};
+pub(crate) use kernels::{dot, mix, padded};
+pub(crate) use products::{Vectors, greedy_selection, strongest};
+pub(crate) use statistics::{mean, memory, quantile, seeded, weighted_median};

@@ -1,0 +1,135 @@
+//! The commands, and the options that several of them share.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Parser, Subcommand};
+use gemelo::{Config, DateOrder, Decimal, Error, History, Provenance, Span, TimeUnit, Twin};
+
+use crate::commands::{completions, convert, demo, fill, forecast, inspect, learn, show};
+use crate::terminal::Terminal;
+
+/// A digital twin that builds itself from sensor history
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "\
+Examples:
+  gemelo demo                                       See it work, with no files
+  gemelo learn history.csv -o home.twin             Learn a twin
+  gemelo fill home.twin history.csv -o filled.csv   Stand in for missing readings
+  gemelo forecast home.twin history.csv --horizon 1d -o tomorrow.csv"
+)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// Print JSON in place of text for people
+    #[arg(long, global = true, display_order = 100)]
+    pub(crate) json: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    Demo(demo::Demo),
+    Inspect(inspect::Inspect),
+    Convert(convert::Convert),
+    Learn(learn::Learn),
+    Show(show::Show),
+    Fill(fill::Fill),
+    Forecast(forecast::Forecast),
+    Completions(completions::Completions),
+}
+
+/// A history, and how to read it.
+#[derive(Args)]
+pub(crate) struct HistoryArgs {
+    /// Files or folders of readings; - is standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub(crate) files: Vec<PathBuf>,
+    /// A TOML file of overrides; options given here win over it
+    #[arg(long, value_name = "FILE", help_heading = "Reading")]
+    config: Option<PathBuf>,
+    /// The zone of times that name none, such as Europe/Berlin [default: the twin's, else UTC]
+    #[arg(long, value_name = "ZONE", help_heading = "Reading", allow_hyphen_values = true, value_parser = zone)]
+    timezone: Option<String>,
+    /// The order in dates such as 03/04/2026: dmy, mdy or ymd
+    #[arg(long, value_name = "ORDER", help_heading = "Reading")]
+    date_order: Option<DateOrder>,
+    /// The decimal mark in numbers such as 1,234: point or comma
+    #[arg(long, value_name = "MARK", help_heading = "Reading")]
+    decimal: Option<Decimal>,
+    /// The encoding of text that is not UTF-8 or marked UTF-16, such as windows-1252
+    #[arg(long, value_name = "NAME", help_heading = "Reading")]
+    encoding: Option<String>,
+    /// The heading of the column that holds the time
+    #[arg(long, value_name = "HEADING", help_heading = "Reading")]
+    time_column: Option<String>,
+    /// What a time that is a plain number counts: ns, us, ms, s, min, h, d or excel
+    #[arg(long, value_name = "UNIT", help_heading = "Reading")]
+    time_unit: Option<TimeUnit>,
+    /// The time between rows, for a table with no time column
+    #[arg(long, value_name = "DURATION", help_heading = "Reading")]
+    row_interval: Option<Span>,
+}
+
+impl HistoryArgs {
+    /// The configuration file with the options laid over it.
+    pub(crate) fn config(&self, terminal: &Terminal) -> Result<Config, Error> {
+        let mut config = self.config.as_ref().map(Config::load).transpose()?.unwrap_or_default();
+        config.timezone = self.timezone.clone().or(config.timezone);
+        config.date_order = self.date_order.or(config.date_order);
+        config.decimal = self.decimal.or(config.decimal);
+        config.encoding = self.encoding.clone().or(config.encoding);
+        config.time_column = self.time_column.clone().or(config.time_column);
+        config.time_unit = self.time_unit.or(config.time_unit);
+        config.row_interval = self.row_interval.or(config.row_interval);
+        config.progress = terminal.progress();
+        Ok(config)
+    }
+
+    /// Reads the history for a twin, whose zone is the default, and tells the user what was assumed.
+    pub(crate) fn read_for(&self, twin: &Twin, terminal: &Terminal) -> Result<(History, Config), Error> {
+        let mut config = self.config(terminal)?;
+        config.timezone = config.timezone.or(twin.timezone());
+        let history = gemelo::read(&self.files, &config)?;
+        terminal.notes(&Provenance::of(&history).notes);
+        Ok((history, config))
+    }
+
+    /// Applies [`guard`] to the history's files and `others`.
+    pub(crate) fn guard(&self, output: &Path, others: &[&Path]) -> Result<(), Error> {
+        guard(output, self.files.iter().chain(&self.config).map(PathBuf::as_path).chain(others.iter().copied()))
+    }
+}
+
+/// Refuses, before any work is done, an output that would replace an input or has no folder to go in.
+pub(crate) fn guard<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<(), Error> {
+    let refused = |reason: &str| Err(Error::Write { path: output.into(), source: std::io::Error::other(reason) });
+    if output.parent().is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
+        return refused("its folder does not exist");
+    }
+    let Some(target) = output.canonicalize().ok().filter(|target| target.is_file()) else { return Ok(()) };
+    let is_read =
+        |input: PathBuf| input == target || (target.starts_with(input) && target.extension() != Some("twin".as_ref()));
+    if inputs.into_iter().filter_map(|input| input.canonicalize().ok()).any(is_read) {
+        return refused("it is also an input of this command; choose another name or folder");
+    }
+    Ok(())
+}
+
+/// Where a table goes.
+#[derive(Args)]
+pub(crate) struct TableOutput {
+    /// Write to this CSV or .parquet file; - is standard output
+    #[arg(short, long, value_name = "OUT", default_value = "-")]
+    pub(crate) output: PathBuf,
+}
+
+impl TableOutput {
+    pub(crate) fn is_file(&self) -> bool {
+        self.output != Path::new("-")
+    }
+}
+
+fn zone(name: &str) -> Result<String, String> {
+    gemelo_ingest::zone_named(name).map(|_| name.to_owned())
+}

@@ -1,0 +1,122 @@
+//! `gemelo demo`: each kind of answer, on a simulated house whose truth is known.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use gemelo::house::{START, STEP};
+use gemelo::{Config, Error, Estimates, Form, History, House, Origins, Span, Time, Twin};
+use serde_json::{Value, json};
+
+use crate::terminal::Terminal;
+use crate::text::estimates::{interval, spelled};
+use crate::text::twin::{self, Detail};
+use crate::text::{Page, figure, moment, percent, reading};
+
+const LEARNED_DAYS: u32 = 56;
+const LATER_DAYS: u32 = 7;
+
+/// Simulate a house, learn its twin, and show each kind of answer
+#[derive(Args)]
+#[command(after_help = "Examples:\n  gemelo demo\n  gemelo demo -o playground")]
+pub(crate) struct Demo {
+    /// Keep the history, the twin and the answers in this folder
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+}
+
+/// The house, its twin, and the page that tells their story.
+struct Tour {
+    /// All days, including those that the twin has not seen.
+    truth: History,
+    /// The end of the days that it learned from.
+    now: Time,
+    twin: Twin,
+    config: Config,
+    folder: Option<PathBuf>,
+    page: Page,
+}
+
+impl Demo {
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<(), Error> {
+        if let Some(folder) = &self.output {
+            std::fs::create_dir_all(folder).map_err(|source| Error::Write { path: folder.clone(), source })?;
+        }
+        let mut config = Config::default();
+        config.progress = terminal.progress();
+        let (truth, now) =
+            (House::new(LEARNED_DAYS + LATER_DAYS, 0).history(), START + Span::DAY * LEARNED_DAYS.into());
+        let history = truth.during(|time| time <= now);
+        let twin = Twin::learn(&history, &config)?;
+        let page = twin::page(&twin, "house.twin", Detail::Screenful);
+        let mut tour = Tour { truth, now, twin, config, folder: self.output, page };
+        tour.keep("house.csv", |path| gemelo::write_history(&history, path))?;
+        tour.keep("house.twin", |path| tour.twin.save(path))?;
+        let json = json!({ "twin": twin::json(&tour.twin), "fill": tour.dead_sensor()?, "forecast": tour.forecast(&history)? });
+
+        tour.page.heading("Next");
+        tour.page.line(&match &tour.folder {
+            Some(folder) => format!("The history, the twin and the answers are in {}.", folder.display()),
+            None => "`gemelo demo -o playground` keeps these files to try the other commands on.".into(),
+        });
+        tour.page.line("For your own readings: `gemelo learn history.csv -o home.twin`");
+        terminal.result("-", &json, || tour.page.finish())
+    }
+}
+
+impl Tour {
+    fn keep(&self, name: &str, write: impl FnOnce(PathBuf) -> Result<(), Error>) -> Result<(), Error> {
+        self.folder.as_ref().map_or(Ok(()), |folder| write(folder.join(name)))
+    }
+
+    fn dead_sensor(&mut self) -> Result<Value, Error> {
+        const SIGNAL: &str = "kitchen/temperature";
+        let mut history = self.truth.clone();
+        for series in history.series.iter_mut().filter(|series| series.name == SIGNAL) {
+            series.select(&(0..series.times.partition_point(|time| *time <= self.now)).collect::<Vec<_>>());
+        }
+        let filled = self.twin.world().fill(&history, Form::Live, &self.config.progress)?;
+        self.keep("filled.csv", |path| gemelo::write_estimates(&filled, path))?;
+        self.page.heading("The kitchen's thermometer dies for a week. What would it read? (gemelo fill --live)");
+        Ok(self.compare(&filled, SIGNAL, Span::HOUR * 39))
+    }
+
+    fn forecast(&mut self, history: &History) -> Result<Value, Error> {
+        let forecast = self.twin.world().forecast(history, Span::DAY, Origins::End)?;
+        self.keep("forecast.csv", |path| gemelo::write_estimates(&forecast, path))?;
+        self.page.heading("How warm will the living room be tomorrow? (gemelo forecast --horizon 1d)");
+        Ok(self.compare(&forecast, "living/temperature", Span::HOUR * 6))
+    }
+
+    /// Sets a signal's estimates beside the truth, showing one row in `every`.
+    fn compare(&mut self, estimates: &Estimates, name: &str, every: Span) -> Value {
+        let (Some(signal), Some(truth)) = (estimates.get(name), self.truth.get(name)) else { return Value::Null };
+        let true_at = |time: Time| truth.values[((time - START).0 / STEP.0) as usize];
+        let rows: Vec<(usize, f64)> = (0..estimates.times.len())
+            .filter(|row| signal.is_estimate(*row))
+            .map(|row| (row, true_at(estimates.times[row])))
+            .collect();
+        let shown = rows.iter().filter(|(row, _)| (estimates.times[*row] - self.now).0 % every.0 == 0);
+        let cells = |&(row, truth): &(usize, f64)| {
+            vec![
+                moment(estimates.times[row]),
+                spelled(signal, signal.values[row]),
+                interval(signal, row),
+                reading(truth),
+            ]
+        };
+        self.page.table(&["time", "twin, °C", "90% interval", "truth"], 1, shown.map(cells));
+        let mean = |term: &dyn Fn(usize, f64) -> f64| {
+            rows.iter().map(|(row, truth)| term(*row, *truth)).sum::<f64>() / rows.len() as f64
+        };
+        let (error, naive) = (
+            mean(&|row, truth| (signal.values[row] - truth).abs()),
+            mean(&|_, truth| (true_at(self.now) - truth).abs()),
+        );
+        let inside = mean(&|row, truth| f64::from((signal.low[row]..=signal.high[row]).contains(&truth)));
+        let (off, held, share) = (figure(error), figure(naive), percent(inside));
+        self.page.line(&format!(
+            "Off by {off} °C on average, against {held} for holding the last reading; {share} inside the interval."
+        ));
+        json!({ "signal": name, "error": error, "naive": naive, "inside_interval": inside })
+    }
+}

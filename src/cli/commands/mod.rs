@@ -1,0 +1,35 @@
+//! One file for each command: its arguments, its help, and what it does.
+
+pub(crate) mod completions;
+pub(crate) mod convert;
+pub(crate) mod demo;
+pub(crate) mod fill;
+pub(crate) mod forecast;
+pub(crate) mod inspect;
+pub(crate) mod learn;
+pub(crate) mod show;
+
+use gemelo::Error;
+
+use crate::args::Command;
+use crate::terminal::Terminal;
+
+pub(crate) fn run(command: Command, terminal: &Terminal) -> Result<(), Error> {
+    match command {
+        Command::Demo(command) => command.run(terminal),
+        Command::Inspect(command) => command.run(terminal),
+        Command::Convert(command) => command.run(terminal),
+        Command::Learn(command) => command.run(terminal),
+        Command::Show(command) => command.run(terminal),
+        Command::Fill(command) => command.run(terminal),
+        Command::Forecast(command) => command.run(terminal),
+        Command::Completions(command) => command.run(),
+    }
+}
+
+/// Refuses to put a twin where it would destroy something else, as `-o *.csv` would.
+fn guard_twin(output: &std::path::Path) -> Result<(), Error> {
+    let is_other = output == "-" || (output.is_file() && matches!(gemelo::Twin::open(output), Err(Error::NotATwin(_))));
+    let source = std::io::Error::other("a twin goes into a new file or replaces an earlier twin, and this is neither");
+    if is_other { Err(Error::Write { path: output.into(), source }) } else { Ok(()) }
+}

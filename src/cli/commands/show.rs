@@ -1,0 +1,30 @@
+//! `gemelo show`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use gemelo::{Error, Twin};
+
+use crate::terminal::Terminal;
+use crate::text::twin::{self, Detail};
+
+/// List a twin's entities, links and held-out accuracy
+#[derive(Args)]
+#[command(after_help = "Examples:\n  gemelo show home.twin\n  gemelo show home.twin --json")]
+pub(crate) struct Show {
+    /// A twin from `gemelo learn`
+    twin: PathBuf,
+    /// Write to this file; - is standard output
+    #[arg(short, long, value_name = "OUT", default_value = "-")]
+    output: PathBuf,
+}
+
+impl Show {
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<(), Error> {
+        crate::args::guard(&self.output, [self.twin.as_path()])?;
+        let twin = Twin::open(&self.twin)?;
+        terminal.result(&self.output, &twin::json(&twin), || {
+            twin::page(&twin, &self.twin.to_string_lossy(), Detail::Everything).finish()
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! Text for people: the building blocks here, and one file for each page.
+
+pub(crate) mod estimates;
+pub(crate) mod inspection;
+pub(crate) mod twin;
+
+use comfy_table::{CellAlignment, Table, presets};
+use console::style;
+use gemelo::Time;
+
+/// Lines are wrapped at the terminal's width, but no wider than this.
+const WIDEST: usize = 110;
+
+/// Text from a user's file, with nothing in it that a terminal would act on.
+pub(crate) fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { '�' } else { c }).collect()
+}
+
+/// A number to about three significant digits.
+pub(crate) fn figure(value: f64) -> String {
+    match value.abs() {
+        size if !size.is_finite() => "-".into(),
+        0.0 => "0".into(),
+        size if !(1e-4..1e9).contains(&size) => format!("{value:.1e}"),
+        size => format!("{value:.*}", (2.0 - size.log10().floor()).max(0.0) as usize),
+    }
+}
+
+/// A reading: as many digits as it has, up to about five.
+pub(crate) fn reading(value: f64) -> String {
+    let shift = 10f64.powi((4.0 - value.abs().log10().floor()).clamp(0.0, 12.0) as i32);
+    if value.abs() < 1e9 { ((value * shift).round() / shift).to_string() } else { figure(value) }
+}
+
+pub(crate) fn percent(share: f64) -> String {
+    format!("{:.*}%", usize::from(share > 0.0 && share < 0.0995), 100.0 * share)
+}
+
+pub(crate) fn moment(time: Time) -> String {
+    time.timestamp().strftime(if time.0 % 60_000_000 == 0 { "%F %R" } else { "%F %T" }).to_string()
+}
+
+/// A page of text under construction.
+#[derive(Default)]
+pub(crate) struct Page(String);
+
+impl Page {
+    pub(crate) fn heading(&mut self, text: &str) {
+        let gap = if self.0.is_empty() { "" } else { "\n" };
+        self.0 += &format!("{gap}{}\n", style(printable(text)).bold());
+    }
+
+    /// An indented paragraph.
+    pub(crate) fn line(&mut self, text: &str) {
+        self.wrapped("  ", text);
+    }
+
+    pub(crate) fn bullets<'a>(&mut self, items: impl IntoIterator<Item = &'a String>) {
+        items.into_iter().for_each(|item| self.wrapped("  - ", item));
+    }
+
+    /// A table whose first `left` columns are words and whose others are figures. Columns that are all empty are left out.
+    pub(crate) fn table(&mut self, headings: &[&str], left: usize, rows: impl IntoIterator<Item = Vec<String>>) {
+        let rows: Vec<Vec<String>> = rows.into_iter().collect();
+        let kept: Vec<usize> = (0..headings.len()).filter(|at| rows.iter().any(|row| !row[*at].is_empty())).collect();
+        let mut table = Table::new();
+        table.load_style(presets::NOTHING).set_header(kept.iter().map(|at| printable(headings[*at])));
+        table.add_rows(rows.iter().map(|row| kept.iter().map(|at| printable(&row[*at]))));
+        for (column, _) in table.column_iter_mut().zip(&kept).filter(|(_, at)| **at >= left) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+        for (at, line) in table.lines().enumerate().filter(|_| !rows.is_empty()) {
+            let line = style(line.trim_end());
+            self.0 += &format!(" {}\n", if at == 0 { line.dim() } else { line });
+        }
+    }
+
+    fn wrapped(&mut self, lead: &str, text: &str) {
+        let width = console::Term::stdout().size_checked().map_or(WIDEST, |(_, columns)| WIDEST.min(columns.into()));
+        let mut line = lead.to_owned();
+        for word in printable(text).split(' ') {
+            if line.len() > lead.len() && line.chars().count() + word.chars().count() >= width {
+                self.0 += &format!("{}\n", line.trim_end());
+                line = " ".repeat(lead.len());
+            }
+            line += &format!("{word} ");
+        }
+        self.0 += &format!("{}\n", line.trim_end());
+    }
+
+    pub(crate) fn finish(self) -> String {
+        self.0
+    }
+}

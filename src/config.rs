@@ -1,0 +1,147 @@
+//! What a user can override: the contents of a `gemelo.toml`, and the options that mirror it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use gemelo_ingest::{ReadOptions, zone_named};
+use gemelo_series::UnknownName;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Deserializer};
+
+use crate::{DateOrder, Decimal, Error, Kind, LearnOptions, Period, Progress, Span, Time, TimeUnit};
+
+/// Overrides for reading and learning. The default works everything out from the history.
+///
+/// A *pattern* is a signal's name, in which `*` stands for any text and `?` for one character.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Config {
+    /// The zone of times that name none, and of the system's daily rhythm: `Europe/Berlin` or `+02:00`.
+    pub timezone: Option<String>,
+    /// The order of day, month and year.
+    pub date_order: Option<DateOrder>,
+    /// The decimal mark.
+    pub decimal: Option<Decimal>,
+    /// The encoding of text that is neither UTF-8 nor marked UTF-16.
+    pub encoding: Option<String>,
+    /// The heading of the time column.
+    pub time_column: Option<String>,
+    /// What a time that is a plain number counts.
+    pub time_unit: Option<TimeUnit>,
+    /// The time between the rows of a table that has no time column.
+    pub row_interval: Option<Span>,
+    /// If not empty, only signals that match one of these patterns are kept.
+    pub include: Vec<String>,
+    /// Signals that match one of these patterns are left out.
+    pub exclude: Vec<String>,
+    /// For each entity, the patterns of its signals.
+    pub entities: BTreeMap<String, Vec<String>>,
+    /// For each pattern, the kind of its signals.
+    pub kinds: BTreeMap<String, Kind>,
+    /// For each pattern, the unit of its signals. Readings in another known unit are converted.
+    pub units: BTreeMap<String, String>,
+    /// The time between the rows that are learned.
+    pub step: Option<Span>,
+    /// Seeds every random choice in learning.
+    pub seed: u64,
+    /// Periods not to learn from.
+    pub skip: Vec<Skip>,
+    /// Receives the progress of long work.
+    #[serde(skip)]
+    pub progress: Progress,
+}
+
+/// A period not to learn from. A date with no time stands for that whole day.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Skip {
+    /// Its start, such as `2026-12-20` or `2026-12-20T18:00:00`.
+    #[serde(deserialize_with = "date_as_text")]
+    pub from: String,
+    /// Its end.
+    #[serde(deserialize_with = "date_as_text")]
+    pub to: String,
+}
+
+impl Config {
+    /// Reads a TOML file.
+    ///
+    /// # Errors
+    /// If it cannot be read, or has an unknown key or a wrong value. The message suggests the nearest key.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let text = std::fs::read_to_string(path).map_err(|source| Error::Open { path: path.into(), source })?;
+        toml::from_str(&text).map_err(|error| {
+            let line =
+                1 + text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|byte| *byte == b'\n').count();
+            // The parser's message names the unknown word and then all known ones, each in backticks.
+            let mut named = error.message().split('`').skip(1).step_by(2);
+            let what = [("unknown field", "key"), ("unknown variant", "value")]
+                .into_iter()
+                .find(|(start, _)| error.message().starts_with(start));
+            let unknown =
+                what.zip(named.next()).and_then(|((_, what), name)| UnknownName::find(what, name, named).err());
+            let message = unknown.map_or_else(|| error.message().to_owned(), |unknown| unknown.to_string());
+            Error::Config(format!("{}, line {line}: {message}", path.display()))
+        })
+    }
+
+    /// An instant from RFC 3339, or from a date or local time in the configured zone.
+    ///
+    /// # Errors
+    /// If the text is neither, or the zone is unknown.
+    pub fn time(&self, text: &str) -> Result<Time, Error> {
+        let zone = self.zone()?.unwrap_or(TimeZone::UTC);
+        let local = || zone.to_timestamp(text.parse::<jiff::civil::DateTime>()?).map(Time::from);
+        let error =
+            |_| Error::Config(format!("`{text}` is not a time; write it like 2027-01-31T14:00:00Z or 2027-01-31"));
+        text.parse::<Time>().or_else(|_| local()).map_err(error)
+    }
+
+    pub(crate) fn zone(&self) -> Result<Option<TimeZone>, Error> {
+        self.timezone.as_deref().map(zone_named).transpose().map_err(Error::Config)
+    }
+
+    pub(crate) fn read_options(&self) -> Result<ReadOptions, Error> {
+        Ok(ReadOptions {
+            timezone: self.zone()?,
+            date_order: self.date_order,
+            decimal: self.decimal,
+            encoding: self.encoding.clone(),
+            time_column: self.time_column.clone(),
+            time_unit: self.time_unit,
+            row_interval: self.row_interval,
+            progress: self.progress.clone(),
+        })
+    }
+
+    pub(crate) fn learn_options(&self) -> Result<LearnOptions, Error> {
+        let period = |skip: &Skip| {
+            let next_day = skip
+                .to
+                .parse::<jiff::civil::Date>()
+                .and_then(|date| date.tomorrow())
+                .ok()
+                .filter(|_| !skip.to.contains(':'));
+            let end = self.time(&next_day.map_or(skip.to.clone(), |date| date.to_string()))?;
+            let period = Period { start: self.time(&skip.from)?, end };
+            let backward =
+                || Error::Config(format!("the skipped period from {} to {} ends before it starts", skip.from, skip.to));
+            (period.start < period.end).then_some(period).ok_or_else(backward)
+        };
+        let skipped = self.skip.iter().map(period).collect::<Result<_, _>>()?;
+        Ok(LearnOptions {
+            seed: self.seed,
+            step: self.step,
+            timezone: self.zone()?,
+            skipped,
+            progress: self.progress.clone(),
+        })
+    }
+}
+
+/// TOML has dates of its own, but people also quote them.
+fn date_as_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    toml::Value::deserialize(deserializer).map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+}

@@ -1,0 +1,142 @@
+//! Writing histories and answers as tables: CSV, or Parquet if the file's name ends that way.
+
+mod atomic;
+mod csv;
+mod parquet;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+use std::path::Path;
+
+pub use atomic::write_file;
+
+use crate::{Error, Estimates, History, Series, Time};
+
+/// Cells in one chunk of a table.
+const CHUNK_CELLS: usize = 1 << 20;
+
+/// A column's heading and type. A column of `Mixed` numbers and words is text where a format must choose.
+struct Heading {
+    name: String,
+    holds: Holds,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Holds {
+    Times,
+    Numbers,
+    Mixed,
+}
+
+#[derive(Clone, Copy)]
+enum Cell<'a> {
+    Empty,
+    Time(Time),
+    Number(f64),
+    Text(&'a str),
+}
+
+impl<'a> Cell<'a> {
+    /// A number, or with `states` the word at that position.
+    fn of(value: f64, states: &'a [String]) -> Self {
+        match states.get(value as usize) {
+            _ if value.is_nan() => Self::Empty,
+            Some(state) => Self::Text(state),
+            None => Self::Number(value),
+        }
+    }
+}
+
+/// Some rows of a table: their number, and the cell at each row and column.
+type Chunk<'a> = (usize, Box<dyn Fn(usize, usize) -> Cell<'a> + Sync + 'a>);
+
+fn write<'a>(path: &Path, headings: &[Heading], chunks: impl Iterator<Item = Chunk<'a>>) -> Result<(), Error> {
+    let is_parquet = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("parquet"));
+    write_file(
+        path,
+        |out| if is_parquet { parquet::write(out, headings, chunks) } else { csv::write(out, headings, chunks) },
+    )
+}
+
+/// Writes every reading as a row of `time`, `signal` and `value`, in order of time. Columns `unit` and `cause`
+/// follow if any signal has them. The path `-` is standard output.
+///
+/// # Errors
+/// If the file cannot be written.
+pub fn write_history(history: &History, path: impl AsRef<Path>) -> Result<(), Error> {
+    let any = |test: fn(&Series) -> bool| history.series.iter().any(test);
+    let (has_units, has_causes) = (any(|series| series.unit.is_some()), any(|series| !series.causes.is_empty()));
+    let values = if any(|series| !series.states.is_empty()) { Holds::Mixed } else { Holds::Numbers };
+    let columns = [
+        ("time", Holds::Times, true),
+        ("signal", Holds::Mixed, true),
+        ("value", values, true),
+        ("unit", Holds::Mixed, has_units),
+        ("cause", Holds::Mixed, has_causes),
+    ];
+    let headings: Vec<Heading> = columns
+        .iter()
+        .filter(|column| column.2)
+        .map(|(name, holds, _)| Heading { name: (*name).into(), holds: *holds })
+        .collect();
+
+    let next = |series: usize, at: usize| history.series[series].times.get(at).map(|time| Reverse((*time, series, at)));
+    let mut heads: BinaryHeap<_> = (0..history.series.len()).filter_map(|series| next(series, 0)).collect();
+    let mut in_order = std::iter::from_fn(|| {
+        let mut head = heads.peek_mut()?;
+        let Reverse((_, series, at)) = *head;
+        match next(series, at + 1) {
+            Some(following) => *head = following,
+            None => _ = PeekMut::pop(head),
+        }
+        Some((&history.series[series], at))
+    });
+    let chunks = std::iter::from_fn(|| -> Option<Chunk<'_>> {
+        let rows: Vec<(&Series, usize)> = in_order.by_ref().take(CHUNK_CELLS / 4).collect();
+        let count = Some(rows.len()).filter(|count| *count > 0)?;
+        let cell = move |row: usize, column: usize| {
+            let (series, at): (&Series, usize) = rows[row];
+            match column {
+                0 => Cell::Time(series.times[at]),
+                1 => Cell::Text(&series.name),
+                2 => Cell::of(series.values[at], &series.states),
+                3 if has_units => series.unit.as_deref().map_or(Cell::Empty, Cell::Text),
+                _ => series.causes.get(at).map_or(Cell::Empty, |cause| Cell::Text(cause.label())),
+            }
+        };
+        Some((count, Box::new(cell)))
+    });
+    write(path.as_ref(), &headings, chunks)
+}
+
+/// Writes a wide table: `time`, for a forecast `origin`, then each signal with its `:low` and `:high`.
+/// The path `-` is standard output.
+///
+/// # Errors
+/// If the file cannot be written.
+pub fn write_estimates(estimates: &Estimates, path: impl AsRef<Path>) -> Result<(), Error> {
+    let times: Vec<_> = [("time", &estimates.times), ("origin", &estimates.origins)]
+        .into_iter()
+        .filter(|(_, times)| !times.is_empty())
+        .collect();
+    let mut headings: Vec<Heading> =
+        times.iter().map(|(name, _)| Heading { name: (*name).into(), holds: Holds::Times }).collect();
+    let mut columns = Vec::new();
+    for signal in &estimates.signals {
+        for (ending, values) in [("", &signal.values), (":low", &signal.low), (":high", &signal.high)] {
+            let holds = if signal.states.is_empty() { Holds::Numbers } else { Holds::Mixed };
+            headings.push(Heading { name: format!("{}{ending}", signal.name), holds });
+            columns.push((values, &signal.states));
+        }
+    }
+    let (size, times, columns) = (CHUNK_CELLS.div_ceil(headings.len()).max(1024), &times, &columns);
+    let chunk = |first: usize| -> Chunk<'_> {
+        let cell = move |row: usize, column: usize| match column.checked_sub(times.len()) {
+            None => Cell::Time(times[column].1[first + row]),
+            Some(at) => Cell::of(columns[at].0[first + row], columns[at].1),
+        };
+        (size.min(estimates.times.len() - first), Box::new(cell))
+    };
+    write(path.as_ref(), &headings, (0..estimates.times.len()).step_by(size).map(chunk))
+}

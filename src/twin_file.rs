@@ -1,0 +1,62 @@
+//! The twin file: a mark, a format number, a checksum, and the twin's parts by name.
+//!
+//! | Bytes | Content |
+//! |---|---|
+//! | 12 | `gemelo twin\n` |
+//! | 4 | The format number, little-endian |
+//! | 4 | CRC-32 of the rest, little-endian |
+//! | rest | A list of names and bytes, each part encoded on its own, all in postcard |
+
+use std::io::Read;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Twin, write_file};
+
+const MARK: &[u8; 12] = b"gemelo twin\n";
+/// Raise this whenever the encoding of a part changes, and keep reading the earlier ones.
+const FORMAT: u32 = 1;
+
+pub(crate) fn write(twin: &Twin, path: &Path) -> Result<(), Error> {
+    write_file(path, |out| {
+        let encode = || {
+            let (provenance, world) = (postcard::to_stdvec(&twin.provenance)?, postcard::to_stdvec(&twin.world)?);
+            postcard::to_stdvec(&[("provenance", provenance), ("world", world)][..])
+        };
+        let body = encode().map_err(std::io::Error::other)?;
+        [&MARK[..], &FORMAT.to_le_bytes(), &crc32fast::hash(&body).to_le_bytes(), &body]
+            .into_iter()
+            .try_for_each(|bytes| out.write_all(bytes))
+    })
+}
+
+pub(crate) fn read(path: &Path) -> Result<Twin, Error> {
+    let failed = |source| Error::Open { path: path.into(), source };
+    let damaged = || Error::DamagedTwin(path.into());
+    let (mut file, mut bytes) = (std::fs::File::open(path).map_err(failed)?, Vec::new());
+    (&mut file).take(MARK.len() as u64).read_to_end(&mut bytes).map_err(failed)?;
+    if !MARK.starts_with(&bytes) {
+        return Err(Error::NotATwin(path.into()));
+    }
+    bytes.clear();
+    file.read_to_end(&mut bytes).map_err(failed)?;
+    let (format, rest) = bytes.split_first_chunk().ok_or_else(damaged)?;
+    let (checksum, body) = rest.split_first_chunk().ok_or_else(damaged)?;
+    let found = u32::from_le_bytes(*format);
+    if found > FORMAT {
+        return Err(Error::NewerTwin { path: path.into(), found, known: FORMAT });
+    }
+    if found == 0 || crc32fast::hash(body) != u32::from_le_bytes(*checksum) {
+        return Err(damaged());
+    }
+    let parts: Vec<(&str, &[u8])> = postcard::from_bytes(body).map_err(|_| damaged())?;
+    Ok(Twin {
+        provenance: part(&parts, "provenance").ok_or_else(damaged)?,
+        world: part(&parts, "world").ok_or_else(damaged)?,
+    })
+}
+
+fn part<T: DeserializeOwned>(parts: &[(&str, &[u8])], name: &str) -> Option<T> {
+    postcard::from_bytes(parts.iter().find(|(known, _)| *known == name)?.1).ok()
+}
