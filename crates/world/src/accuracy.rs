@@ -76,10 +76,10 @@ impl Accuracy {
             let shared = held_out.iter().map(Vec::len).min()?;
             let rows: Vec<usize> = (0..shared).filter(|row| held_out[0][*row].pattern == pattern).collect();
             let of = |pick: fn(&HeldOut) -> f32| {
-                move |part: usize, row: usize| channels[part].unwarp(pick(&held_out[part][row]))
+                move |part: usize, row: usize| channels[part].unstandardise(pick(&held_out[part][row]))
             };
             let (truth, line, typical) =
-                (of(|own| own.truth), of(|own| own.naive), |part: usize, _| channels[part].unwarp(usual[part]));
+                (of(|own| own.truth), of(|own| own.naive), |part: usize, _| channels[part].unstandardise(usual[part]));
             let naive = error(&rows, &truth, if pattern == Pattern::Outage { &typical } else { &line });
             (rows.len() >= 5).then(|| Score { error: error(&rows, &truth, &of(|own| own.estimate)), naive })
         };

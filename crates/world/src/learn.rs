@@ -48,7 +48,7 @@ impl World {
             .collect();
         let scale = |(signal, part, values): (usize, usize, Vec<f64>)| {
             let channel = Channel::of((signal, &schema.signals[signal]), part, &values);
-            let track = Track::new(values.iter().map(|value| channel.warp(*value)).collect());
+            let track = Track::new(values.iter().map(|value| channel.standardise(*value)).collect());
             (channel, track)
         };
         let (channels, tracks): (Vec<Channel>, Vec<Track>) = raw.into_par_iter().map(scale).unzip();
@@ -86,10 +86,8 @@ impl World {
                 .unzip();
 
         let advance = progress.stage("Fitting forecasts", channels.len() as u64);
-        let plain: Vec<Vec<f32>> =
-            channels.par_iter().zip(&training.tracks).map(|(channel, track)| channel.plain(&track.values)).collect();
         let (forecasts, trials): (Vec<_>, Vec<_>) =
-            forecast::train(&training, &plain, &sources, &rhythm, &advance).into_iter().unzip();
+            forecast::train(&training, &sources, &rhythm, &advance).into_iter().unzip();
         crate::tick("forecast");
 
         let held_out_from = training.folds[FOLDS - 1].start;

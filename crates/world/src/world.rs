@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::data::{Channel, Rhythm, Track};
 use crate::estimates::{Band, combine};
 use crate::fill::{self, FillModel};
-use crate::forecast::{ForecastModel, Past};
+use crate::forecast::{self, ForecastModel, Past};
 use crate::{Accuracy, Entity, Estimated, Estimates, Form, Link, Origins, WorldError};
 
 /// The most values, without their intervals, in one forecast.
@@ -134,17 +134,22 @@ impl World {
         if cells > MOST_ANSWERED {
             return Err(WorldError::AnswerTooLarge { cells, limit: MOST_ANSWERED });
         }
-        let (mut tracks, calendar) =
-            (self.tracks(&frame), self.rhythm.calendar(Grid { rows: grid.rows + horizon, ..grid }));
-        fill::propagate(&self.fills, &mut tracks, &calendar.slice(0..grid.rows), Form::Live);
-        let plain: Vec<Vec<f32>> =
-            self.channels.par_iter().zip(&tracks).map(|(channel, track)| channel.plain(&track.values)).collect();
+        let (mut tracks, calendar) = (self.tracks(&frame), self.rhythm.calendar(grid));
+        fill::propagate(&self.fills, &mut tracks, &calendar, Form::Live);
+        let lead = forecast::lead_in(&self.rhythm);
+        let before = self.rhythm.calendar(Grid { start: grid.start - grid.step * lead as i64, rows: lead + 1, ..grid });
+        let led: Vec<Vec<f32>> = self
+            .forecasts
+            .par_iter()
+            .zip(&tracks)
+            .map(|(model, track)| model.with_lead_in(&track.values, &before))
+            .collect();
         let column = |(at, column): (usize, &Column)| {
             let (signal, own) = (&self.schema.signals[at], Channel::of_signal(&self.channels, at));
             let past = |channel: usize| {
                 Past::new(
-                    &plain[channel],
-                    self.forecasts[channel].leaders.iter().map(|other| &plain[*other][..]),
+                    &led[channel],
+                    self.forecasts[channel].leaders.iter().map(|other| &led[*other][..]),
                     &self.rhythm,
                 )
             };
@@ -159,13 +164,13 @@ impl World {
             );
             for (first, &origin) in (0..).step_by(horizon).zip(&origins) {
                 let ahead = |(channel, past): (usize, &Past<'_>)| {
-                    self.forecasts[channel].forecast(past, &calendar, origin, horizon, &self.channels[channel])
+                    self.forecasts[channel].forecast(past, lead + origin, horizon, &self.channels[channel])
                 };
                 let bands: Vec<Vec<Band>> = own.clone().zip(&pasts).map(ahead).collect();
                 let last_read = (0..=origin).rev().find(|row| !column.values[*row].is_nan());
                 if signal.kind == Kind::Meter {
                     let since = |row: usize| {
-                        plain[own.start][row + 1..=origin]
+                        tracks[own.start].values[row + 1..=origin]
                             .iter()
                             .map(|value| self.channels[own.start].unstandardise(*value))
                             .sum::<f64>()
@@ -210,12 +215,15 @@ impl World {
         })
     }
 
-    /// The channels of a frame on their warped scales.
+    /// The channels of a frame in standard deviations.
     pub(crate) fn tracks(&self, frame: &Frame) -> Vec<Track> {
-        let warped = |channel: &Channel| {
-            frame.columns[channel.signal].channels[channel.part].iter().map(|value| channel.warp(*value)).collect()
+        let scaled = |channel: &Channel| {
+            frame.columns[channel.signal].channels[channel.part]
+                .iter()
+                .map(|value| channel.standardise(*value))
+                .collect()
         };
-        self.channels.par_iter().map(|channel| Track::new(warped(channel))).collect()
+        self.channels.par_iter().map(|channel| Track::new(scaled(channel))).collect()
     }
 }
 

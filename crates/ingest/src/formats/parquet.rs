@@ -10,7 +10,6 @@ use parquet::data_type::DataType;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescriptor;
-use rayon::prelude::*;
 
 use super::BlockWriter;
 use crate::error::{Located, Problem};
@@ -48,8 +47,9 @@ pub(super) fn blocks<'a>(path: &Path, advance: &'a (dyn Fn(u64) + Sync)) -> Resu
     let batch_rows = BATCH_CELLS / schema.num_columns().max(1) + 1;
     let mut next = move || -> Result<Option<Vec<Block>>, ParquetError> {
         loop {
+            // One after the other, since the readers share one position in the file.
             let columns =
-                readers.par_iter_mut().zip(schema.columns()).map(|(reader, column)| texts(reader, column, batch_rows));
+                readers.iter_mut().zip(schema.columns()).map(|(reader, column)| texts(reader, column, batch_rows));
             let columns: Vec<Texts> = columns.collect::<Result<_, _>>()?;
             let rows = columns.iter().map(|column| column.ends.len() - 1).min().unwrap_or(0);
             if rows > 0 {

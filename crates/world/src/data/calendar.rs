@@ -30,6 +30,7 @@ impl Rhythm {
             offset: zone.to_fixed_offset().map_or(0, Offset::seconds),
             harmonics: if days < 3.0 { 0 } else { ((rows_a_day / 3.0) as usize).min(4) },
             day: (days >= 5.0 && Span::DAY.0 % step.0 == 0).then_some(rows_a_day as usize),
+
             has_weeks: days >= 21.0 && step <= Span::DAY,
         }
     }
@@ -70,7 +71,8 @@ pub(crate) struct Calendar {
     pub(crate) time_of_day: Vec<f32>,
     /// From 0 on Monday to 6.
     pub(crate) weekday: Vec<f32>,
-    /// Sines and cosines of the time of day.
+
+    /// Sines and cosines of the time of day .
     pub(crate) waves: Vec<Vec<f32>>,
 }
 

@@ -10,6 +10,8 @@ pub(crate) use calendar::{Calendar, Rhythm};
 pub(crate) use channel::Channel;
 pub(crate) use track::Track;
 
+use crate::numeric::scattered;
+
 /// The number of stretches that a history is cut into. The last is the held-out one that users are told about.
 pub(crate) const FOLDS: usize = 5;
 
@@ -33,16 +35,10 @@ impl Training {
         Self { folds: (0..FOLDS).map(|fold| edge(fold)..edge(fold + 1)).collect(), tracks, calendar, active }
     }
 
-    pub(crate) fn rows(&self) -> usize {
-        self.calendar.rows()
-    }
-
     /// At most `most` active rows from `first` on, spread over the history.
     pub(crate) fn spread(&self, first: usize, most: usize) -> Vec<usize> {
         let rows = &self.active[self.active.partition_point(|row| *row < first)..];
-        // Steps of the golden ratio never fall in with a daily or weekly rhythm.
-        let jitter = |at: usize| (at as f64 * 0.618_033_988_75).fract();
-        let pick = |at: usize| rows[((at as f64 + jitter(at)) * rows.len() as f64 / most as f64) as usize];
+        let pick = |at: usize| rows[((at as f64 + scattered(at)) * rows.len() as f64 / most as f64) as usize];
         if rows.len() <= most { rows.to_vec() } else { (0..most).map(pick).collect() }
     }
 }

@@ -122,7 +122,7 @@ fn select(channel: usize, mates: &[usize], candidates: &[usize], training: &Trai
         let overall = 1.0 - with.iter().sum::<f64>() / without.iter().sum::<f64>().max(1e-300);
         gains.get(gains.len().saturating_sub(1) / 2).map_or(0.0, |typical| typical.min(overall))
     };
-    let least = crate::knob("GAIN", LEAST_GAIN).max(15.0 / sums.whole.weight());
+    let least = LEAST_GAIN.max(15.0 / sums.whole.weight());
     let (mut chosen, mut current) = (Vec::new(), errors(&[]));
     while chosen.len() < MOST_DRIVERS {
         let with = |at: usize| [&chosen[..], &[at]].concat();

@@ -1,25 +1,30 @@
 //! Layer 3: one channel's blend of rival estimates, the trees that correct it, and its interval.
 
+use std::ops::Range;
+
 use rand::rngs::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
-use super::evidence::{CIRCUMSTANCES, CLASSES, Evidence, HINTS, RIVALS, WATCHED};
+use super::evidence::{CIRCUMSTANCES, CLASSES, Evidence, HINTS, LEVEL, MOVES, RIVALS, WATCHED};
 use crate::data::Channel;
 use crate::estimates::{Band, COVERAGE};
 use crate::numeric::{Gram, Regressor, mean, quantile};
 use crate::trees::{Boosting, Forest, Samples};
 
 const LEVERS: usize = 1 + RIVALS + HINTS;
-const FEATURES: usize = 1 + RIVALS + HINTS + CIRCUMSTANCES + 2 * WATCHED;
-/// Added to errors before their logarithm is taken, as a share of the usual error, so that exact hits stay finite.
+const FEATURES: usize = 2 + RIVALS + HINTS + MOVES + CIRCUMSTANCES + 2 * WATCHED;
+/// Added to errors before their logarithm is taken, in units of the expected error, so that exact hits stay finite.
 const ERROR_FLOOR: f32 = 0.1;
+/// Outages last longer, and end further from the history, than any that the history can stage.
+const OUTAGE_MARGIN: f32 = 1.2;
+/// The classes that share their trees: single readings, gaps, and outages.
+const REGIMES: [Range<usize>; 3] = [0..1, 1..CLASSES - 1, CLASSES - 1..CLASSES];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Corrector {
     classes: [Class; CLASSES],
-    correction: Forest,
-    /// Predicts the logarithm of the error's size, relative to its class.
-    spread: Forest,
+    /// For each regime, the trees that correct the blend, and those that predict the logarithm of the error's size.
+    forests: [[Forest; 2]; REGIMES.len()],
 }
 
 /// What holds for holes at some distance from the nearest reading.
@@ -29,6 +34,8 @@ struct Class {
     blend: [f32; RIVALS - 1],
     /// The mean size of the blend's error.
     usual_error: f32,
+    /// The mean unrest around its holes, or 0 if holes this long leave that unknown.
+    usual_unrest: f32,
     /// The interval's half width, as a multiple of the predicted size of the error.
     width: f32,
     /// How far the mean of the truth lies above the estimate, which aims at the median. In the channel's unit.
@@ -41,8 +48,17 @@ pub(super) struct Example {
     pub(super) truth: f32,
 }
 
-/// For each class, held-out errors as multiples of their predicted size.
+/// For each class, held-out errors as multiples of the interval's half width.
 pub(super) type Surprises = [Vec<f32>; CLASSES];
+
+/// Evidence as the trees see it. Differences are in units of the error to expect, so that what the trees learn in
+/// one season holds in a calmer or a wilder one.
+struct View {
+    blend: f32,
+    unit: f32,
+    features: [f32; FEATURES],
+    levers: [f32; LEVERS],
+}
 
 impl Corrector {
     /// Learns from the first `training` examples and checks itself on the rest, for which it returns its estimates.
@@ -54,66 +70,65 @@ impl Corrector {
         random: &mut ChaCha8Rng,
     ) -> (Self, Vec<f32>, Surprises) {
         let mut corrector = Self::default();
-        let slopes: Vec<f32> = examples.iter().map(|example| channel.slope(example.evidence.rivals[0])).collect();
+
+        let among = |classes: Range<usize>| {
+            (0..examples.len()).filter(move |at| classes.contains(&examples[*at].evidence.class))
+        };
         for class in 0..CLASSES {
-            // A class that the history is too short to show borrows the examples of the outages.
-            let count =
-                |class: usize| examples[..training].iter().filter(|example| example.evidence.class == class).count();
-            let source = (class..CLASSES).find(|class| count(*class) >= 30).unwrap_or(class);
-            let own: Vec<(&Example, f32)> = examples[..training]
-                .iter()
-                .zip(slopes.iter().copied())
-                .filter(|(example, _)| example.evidence.class == source)
-                .collect();
-            corrector.classes[class] = Class::fit(&own);
+            // A class that the history is too short to show borrows the examples of a longer one.
+            let source = (class..CLASSES).find(|class| among(*class..class + 1).count() >= 40).unwrap_or(class);
+            let own: Vec<&Example> =
+                among(source..source + 1).filter(|at| *at < training).map(|at| &examples[at]).collect();
+            corrector.classes[class] = Class::fit(&own, source == CLASSES - 1);
         }
 
-        let (mut features, mut levers) = (Vec::with_capacity(examples.len() * FEATURES), vec![Vec::new(); LEVERS]);
-        let (mut errors, mut weights) = (Vec::new(), Vec::new());
-        for (example, slope) in examples.iter().zip(&slopes) {
-            let (blend, own_features, own_levers) = corrector.view(&example.evidence);
-            features.extend(own_features);
-            levers.iter_mut().zip(own_levers).for_each(|(all, own)| all.push(own));
-            errors.push(example.truth - blend);
-            // Each class counts about equally, however small its errors are.
-            weights.push(slope / corrector.classes[example.evidence.class].usual_error.sqrt());
+        let (mut errors, mut expected) = (vec![0.0; examples.len()], vec![0.0; examples.len()]);
+        for (regime, classes) in REGIMES.into_iter().enumerate() {
+            let own: Vec<usize> = among(classes).collect();
+            let (mut features, mut levers) = (Vec::with_capacity(own.len() * FEATURES), vec![Vec::new(); LEVERS]);
+            let (mut left, mut units, mut weights) = (Vec::new(), Vec::new(), Vec::new());
+            for &at in &own {
+                let view = corrector.view(&examples[at].evidence);
+                features.extend(view.features);
+                levers.iter_mut().zip(view.levers).for_each(|(all, own)| all.push(own));
+                left.push(examples[at].truth - view.blend);
+                units.push(view.unit);
+                weights.push(view.unit.sqrt().sqrt().recip());
+            }
+            let samples = Samples {
+                features: &features,
+                width: FEATURES,
+                levers: &levers,
+                weights: &weights,
+                training: own.partition_point(|at| *at < training),
+            };
+            let correction = Forest::fit(&samples, &mut left, boosting, random);
+            let sizes: Vec<f32> =
+                left.iter().zip(&units).map(|(error, unit)| (error.abs() / unit + ERROR_FLOOR).ln()).collect();
+            let (mut unexpected, ones) = (sizes.clone(), [vec![1.0; own.len()]]);
+            let samples = Samples { levers: &ones, weights: &ones[0], ..samples };
+            let spread =
+                Forest::fit(&samples, &mut unexpected, Boosting { most_trees: 8, depth: 3, rate: 0.2 }, random);
+            for (position, &at) in own.iter().enumerate() {
+                (errors[at], expected[at]) =
+                    (left[position], units[position] * (sizes[position] - unexpected[position]).exp());
+            }
+            corrector.forests[regime] = [correction, spread];
         }
-        let samples = Samples { features: &features, width: FEATURES, levers: &levers, weights: &weights, training };
-        corrector.correction = Forest::fit(&samples, &mut errors, boosting, random);
 
-        let relative =
-            |(error, example): (&f32, &Example)| error.abs() / corrector.classes[example.evidence.class].usual_error;
-        let sizes: Vec<f32> = errors.iter().zip(examples).map(relative).collect();
-        let mut unexpected: Vec<f32> = sizes.iter().map(|size| (size + ERROR_FLOOR).ln()).collect();
-        let ones = [vec![1.0; examples.len()]];
-        let samples = Samples { levers: &ones, weights: &ones[0], ..samples };
-        corrector.spread = Forest::fit(
-            &samples,
-            &mut unexpected,
-            Boosting { most_trees: crate::knob("SPREAD", 12.0) as usize, depth: 3, rate: 0.2 },
-            random,
-        );
-
-        let (mut earlier, mut later, mut shortfalls) =
-            (Surprises::default(), Surprises::default(), [(0.0, 1.0); CLASSES]);
-        for (at, example) in examples.iter().enumerate() {
-            let (class, predicted) = (example.evidence.class, (sizes[at] + ERROR_FLOOR) / unexpected[at].exp());
-            let surprises = if at < training { &mut earlier } else { &mut later };
-            surprises[class].push(sizes[at] / predicted);
-            shortfalls[class].0 += channel.unwarp(example.truth) - channel.unwarp(example.truth - errors[at]);
-            shortfalls[class].1 += 1.0;
-        }
-        for (at, class) in corrector.classes.iter_mut().enumerate() {
-            class.width =
-                Some(quantile(&mut earlier[at], COVERAGE)).filter(|width| !width.is_nan()).unwrap_or(2.5).max(0.05);
-            class.shortfall = (shortfalls[at].0 / shortfalls[at].1) as f32;
-            later[at].iter_mut().for_each(|surprise| *surprise /= class.width);
-        }
-        let estimates = examples[training..]
-            .iter()
-            .zip(&errors[training..])
-            .map(|(example, error)| example.truth - error)
-            .collect();
+        let later = std::array::from_fn(|at| {
+            let (own, class): (Vec<usize>, _) = (among(at..at + 1).collect(), &mut corrector.classes[at]);
+            let shortfall = |at: &usize| {
+                channel.unstandardise(examples[*at].truth) - channel.unstandardise(examples[*at].truth - errors[*at])
+            };
+            class.shortfall = mean(own.iter().map(shortfall).chain([0.0])) as f32;
+            let mut surprises: Vec<f32> = own.iter().map(|at| errors[*at].abs() / expected[*at]).collect();
+            let later = surprises.split_off(own.partition_point(|at| *at < training));
+            class.width = if surprises.len() < 10 { 2.5 } else { quantile(&mut surprises, COVERAGE).max(0.05) };
+            later.iter().map(|surprise| surprise / class.width).collect()
+        });
+        let estimates =
+            examples.iter().zip(&errors).skip(training).map(|(example, error)| example.truth - error).collect();
         (corrector, estimates, later)
     }
 
@@ -123,37 +138,47 @@ impl Corrector {
     }
 
     pub(super) fn band(&self, evidence: &Evidence, channel: &Channel) -> Band {
-        let (blend, features, levers) = self.view(evidence);
-        let (estimate, class) = (blend + self.correction.predict(&features, &levers), &self.classes[evidence.class]);
-        let reach = class.width * class.usual_error * self.spread.predict(&features, &[1.0]).exp();
-        let [value, low, high] = [estimate, estimate - reach, estimate + reach].map(|value| channel.unwarp(value));
+        let (view, class) = (self.view(evidence), &self.classes[evidence.class]);
+        let [correction, spread] = &self.forests[REGIMES.partition_point(|classes| classes.end <= evidence.class)];
+        let estimate = view.blend + correction.predict(&view.features, &view.levers);
+        let reach = class.width * view.unit * spread.predict(&view.features, &[1.0]).exp();
+        // With no reading to correct it, an estimate drifts in ways that the history could not show.
+        let reach = if evidence.class == CLASSES - 1 { (OUTAGE_MARGIN * reach).hypot(evidence.doubt) } else { reach };
+        let [value, low, high] =
+            [estimate, estimate - reach, estimate + reach].map(|value| channel.unstandardise(value));
         Band { value, low, high, mean: (value + f64::from(class.shortfall)).clamp(channel.bounds.0, channel.bounds.1) }
     }
 
-    pub(super) fn blend(&self, evidence: &Evidence) -> f32 {
-        self.classes[evidence.class].blended(&evidence.rivals)
-    }
-
-    /// The blend, and what the trees see and may move it by.
-    fn view(&self, evidence: &Evidence) -> (f32, [f32; FEATURES], [f32; LEVERS]) {
-        let (blend, mut features, mut levers) = (self.blend(evidence), [0.0; FEATURES], [0.0; LEVERS]);
+    fn view(&self, evidence: &Evidence) -> View {
+        let class = &self.classes[evidence.class];
+        let (blend, unrest) = (class.blended(&evidence.rivals), evidence.unrest / class.usual_unrest);
+        let calm = 0.15;
+        let unit = class.usual_error * if unrest.is_finite() { calm + (1.0 - calm) * unrest.min(10.0) } else { 1.0 };
+        let mut view = View { blend, unit, features: [0.0; FEATURES], levers: [0.0; LEVERS] };
         let gaps = || evidence.rivals.iter().chain(&evidence.hints).map(|other| other - blend);
-        let all = [blend]
-            .into_iter()
-            .chain(gaps())
-            .chain(evidence.circumstances)
-            .chain(evidence.neighbours.into_iter().flatten());
-        features.iter_mut().zip(all).for_each(|(feature, value)| *feature = value);
-        let all = [2.0 * self.classes[evidence.class].usual_error].into_iter().chain(gaps());
-        levers.iter_mut().zip(all).for_each(|(lever, value)| *lever = if value.is_nan() { 0.0 } else { value });
-        (blend, features, levers)
+        let differences = gaps().chain(evidence.moves).map(|difference| difference / unit);
+        let neighbours = evidence.neighbours.into_iter().flat_map(|[reading, turn]| [reading, turn]);
+        let all = [blend, unrest].into_iter().chain(differences).chain(evidence.circumstances).chain(neighbours);
+        view.features.iter_mut().zip(all).for_each(|(feature, value)| *feature = value);
+        let longest = 4.0 * unit;
+        let all = [2.0 * unit].into_iter().chain(gaps());
+        view.levers
+            .iter_mut()
+            .zip(all)
+            .for_each(|(lever, gap)| *lever = if gap.is_nan() { 0.0 } else { gap.clamp(-longest, longest) });
+        view
     }
 }
 
 impl Class {
-    /// The blend with the least absolute error, by reweighted least squares. Examples come with their weights.
-    fn fit(examples: &[(&Example, f32)]) -> Self {
-        let mut class = Self { usual_error: 1.0, ..Self::default() };
+    /// The blend with the least absolute error, by reweighted least squares.
+    fn fit(examples: &[&Example], is_outage: bool) -> Self {
+        let unrest = mean(examples.iter().map(|example| example.evidence.unrest)) as f32;
+        let mut class = Self {
+            usual_error: 1.0,
+            usual_unrest: if is_outage || unrest.is_nan() { 0.0 } else { unrest },
+            ..Self::default()
+        };
         if examples.is_empty() {
             return class;
         }
@@ -161,7 +186,7 @@ impl Class {
         let column = |value: &dyn Fn(&Example) -> f32| -> Vec<f32> {
             examples
                 .iter()
-                .map(|(example, _)| value(example) - example.evidence.rivals[0])
+                .map(|example| value(example) - example.evidence.rivals[0])
                 .flat_map(|gap| [gap, -gap])
                 .collect()
         };
@@ -172,21 +197,19 @@ impl Class {
         for round in 0..8 {
             let errors: Vec<f32> = examples
                 .iter()
-                .map(|(example, _)| (example.truth - class.blended(&example.evidence.rivals)).abs())
+                .map(|example| (example.truth - class.blended(&example.evidence.rivals)).abs())
                 .collect();
             class.usual_error = (mean(errors.iter().copied()) as f32).max(1e-4);
             if round == 7 {
                 break;
             }
-            let scale = |(error, (_, weight)): (f32, &(&Example, f32))| {
-                [(weight / error.max(0.05 * class.usual_error)).sqrt(); 2]
-            };
-            let scales: Vec<f32> = errors.into_iter().zip(examples).flat_map(scale).collect();
+            let scale = |error: f32| [error.max(0.05 * class.usual_error).sqrt().recip(); 2];
+            let scales: Vec<f32> = errors.into_iter().flat_map(scale).collect();
             let sums = Gram::of(&columns, &scales, 0..scales.len());
             let mut fit = sums.ridge(&used, 0.002);
             // Playing rivals off against each other does not last, so one that would count negatively is dropped.
             while let Some(worst) = (0..used.len())
-                .filter(|at| fit[used[*at] + 1] < -crate::knob("NEG", 0.0))
+                .filter(|at| fit[used[*at] + 1] < 0.0)
                 .min_by(|a, b| fit[used[*a] + 1].total_cmp(&fit[used[*b] + 1]))
             {
                 used.remove(worst);
@@ -195,6 +218,11 @@ impl Class {
             let total = fit[1..].iter().sum::<f64>().max(1.0);
             class.blend = std::array::from_fn(|rival| (fit[rival + 1] / total) as f32);
             used = (0..RIVALS - 1).collect();
+            if is_outage {
+                // A history holds few independent outages, so they only get a small say against the level.
+                class.blend =
+                    std::array::from_fn(|rival| 0.3 * class.blend[rival] + 0.7 * f32::from(rival + 1 == LEVEL));
+            }
         }
         class
     }

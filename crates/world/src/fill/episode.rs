@@ -7,7 +7,7 @@ use rand::seq::SliceRandom;
 
 use super::Form;
 use crate::data::{Channel, Track, Training};
-use crate::linear::{Equation, Filter, smooth_window};
+use crate::linear::{EquationModel, Filter, smooth_window};
 use crate::numeric::seeded;
 
 /// The most rows in an episode.
@@ -84,7 +84,7 @@ impl Plan {
     /// Hides readings and lets layer 1 estimate them. `entities` numbers each channel's entity.
     pub(super) fn play(
         &self,
-        equations: &[Equation],
+        models: &[&EquationModel],
         training: &Training,
         channels: &[Channel],
         entities: &[usize],
@@ -118,9 +118,9 @@ impl Plan {
         let taken = |tracks: &[Track]| {
             tracks.iter().map(|track| track.missing().map(|row| track.values[row]).collect()).collect()
         };
-        smooth_window(equations, &mut tracks, &calendar);
+        smooth_window(models, &mut tracks, &calendar);
         let whole = taken(&tracks);
-        Filter::new(equations).run(&mut tracks, &calendar);
+        Filter::new(&EquationModel::equations(models)).run(&mut tracks, &calendar);
         let holes =
             tracks.iter().map(|track| track.holes.iter().map(|hole| hole.start as u16..hole.end as u16).collect());
         Episode {

@@ -3,16 +3,18 @@
 use std::ops::Range;
 
 use super::Form;
-use super::level::LevelModel;
+use super::level::{LevelModel, Levels};
 use crate::data::{Calendar, Track};
 
 /// The number of rival estimates. The first is layer 1's, the second the naive one, the third the level's.
 pub(super) const RIVALS: usize = 7;
+pub(super) const LEVEL: usize = 2;
 /// The number of neighbours whose readings the trees see.
-pub(super) const WATCHED: usize = 8;
+pub(super) const WATCHED: usize = 10;
 /// The number of further estimates that only the trees may move toward.
-pub(super) const HINTS: usize = 6;
-pub(super) const CIRCUMSTANCES: usize = 13;
+pub(super) const HINTS: usize = 7;
+pub(super) const CIRCUMSTANCES: usize = 8;
+pub(super) const MOVES: usize = 6;
 /// Holes are classed by the distance to the nearest reading; these are the longest of each class but the last.
 const CLASS_DISTANCES: [usize; 5] = [1, 3, 8, 20, 64];
 pub(super) const CLASSES: usize = CLASS_DISTANCES.len() + 1;
@@ -24,10 +26,16 @@ pub(super) struct Scene<'a, 'b> {
     pub(super) form: Form,
 }
 
-/// All values are on the channel's warped scale. NaN means unknown.
+/// All values are in the channel's standard deviations. NaN means unknown.
 #[derive(Clone, Copy)]
 pub(super) struct Evidence {
     pub(super) class: usize,
+    /// The size of the signal's changes from row to row around the hole.
+    pub(super) unrest: f32,
+    /// How far the level may be off because the system has left what its history covers.
+    pub(super) doubt: f32,
+    /// Differences that describe how the signal and its estimates move there.
+    pub(super) moves: [f32; MOVES],
     pub(super) rivals: [f32; RIVALS],
     pub(super) hints: [f32; HINTS],
     pub(super) circumstances: [f32; CIRCUMSTANCES],
@@ -49,12 +57,12 @@ impl Evidence {
             return;
         }
         let (values, rows, is_whole) = (&own.values, own.values.len(), scene.form == Form::Whole);
-        let (levels, level_errors) = level.estimate(scene);
-        let readings = own.all_readings();
+        let Levels { values: levels, lasting, errors: level_errors } = level.estimate(scene);
+        let (readings, settled) = (own.all_readings(), crate::numeric::memory(&levels, 100.0));
         let offsets: Vec<f32> = readings.iter().zip(&levels).map(|(reading, level)| reading - level).collect();
         let changes: Vec<f32> =
             [f32::NAN].into_iter().chain(readings.windows(2).map(|pair| (pair[1] - pair[0]).abs())).collect();
-        let [near, wide, unrest] = [(&offsets, 6.0), (&offsets, 150.0), (&changes, 8.0)]
+        let [near, wide, unrest, wide_unrest] = [(&offsets, 6.0), (&offsets, 150.0), (&changes, 4.0), (&changes, 60.0)]
             .map(|(values, rows)| Sides::of(values, rows, is_whole));
         let others: Vec<(&[f32], Vec<f32>)> = watched
             .iter()
@@ -115,6 +123,7 @@ impl Evidence {
                 });
                 let at_edge = |edge: Option<usize>| edge.map_or(f32::NAN, |edge| values[edge]);
                 let hints = [
+                    lasting[row],
                     at_edge(before),
                     at_edge(after),
                     other_days(&|at| readings[at]),
@@ -122,25 +131,31 @@ impl Evidence {
                     neighbours[1][0],
                     neighbours[2][0],
                 ];
-                let circumstances = [
-                    distances[0].min(1000) as f32,
-                    distances[1].min(1000) as f32,
+                let moves = [
                     slopes[0],
                     slopes[1],
                     at_edge(after) - at_edge(before),
-                    unrest.line(&edges, row),
                     first - values[row.saturating_sub(1)],
                     if is_whole { values[(row + 1).min(rows - 1)] - first } else { f32::NAN },
                     level - levels[row.saturating_sub(1)],
+                ];
+                let (close, around) = (unrest.line(&edges, row), wide_unrest.line(&edges, row));
+                let circumstances = [
+                    distances[0].min(1000) as f32,
+                    distances[1].min(1000) as f32,
+                    close / (around + 1e-6),
                     level_errors[row],
                     neighbours.iter().filter(|neighbour| neighbour[0].is_nan()).count() as f32,
                     scene.calendar.time_of_day[row],
                     scene.calendar.weekday[row],
+                    settled[row],
                 ];
+                let doubt = (lasting[row] - level).hypot(0.6 * (settled[row].abs() - 1.0).max(0.0));
+                let unrest = around + (close - around) / (1.0 + nearest as f32);
                 let class = CLASS_DISTANCES.iter().take_while(|longest| nearest > **longest).count();
                 // One row from an edge of a long hole is not the same as a single missing row.
                 let class = if is_whole && class == 0 && distances[0].max(distances[1]) > 2 { 1 } else { class };
-                visit(row, &Self { class, rivals, hints, circumstances, neighbours });
+                visit(row, &Self { class, unrest, doubt, moves, rivals, hints, circumstances, neighbours });
             }
         }
     }

@@ -21,7 +21,7 @@ pub(crate) use train::{HeldOut, train};
 
 use crate::data::{Calendar, Channel, Track};
 use crate::estimates::Band;
-use crate::linear::{Equation, EquationModel, Filter, Propagation, smooth};
+use crate::linear::{EquationModel, Filter, Propagation, smooth};
 
 /// Which readings an estimate may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,10 +43,6 @@ pub(crate) struct FillModel {
     correctors: [Corrector; 2],
 }
 
-pub(crate) fn equations(models: &[FillModel]) -> Vec<Equation> {
-    models.iter().enumerate().map(|(channel, model)| model.equation.equation(channel)).collect()
-}
-
 /// Layer 1 alone: replaces the stand-ins in the tracks' holes.
 pub(crate) fn propagate(
     models: &[FillModel],
@@ -54,10 +50,11 @@ pub(crate) fn propagate(
     calendar: &Calendar,
     form: Form,
 ) -> Option<Propagation> {
+    let models: Vec<&EquationModel> = models.iter().map(|model| &model.equation).collect();
     match form {
-        Form::Whole => Some(smooth(&equations(models), tracks, calendar)),
+        Form::Whole => Some(smooth(&models, tracks, calendar)),
         Form::Live => {
-            Filter::new(&equations(models)).run(tracks, calendar);
+            Filter::new(&EquationModel::equations(&models)).run(tracks, calendar);
             None
         }
     }

@@ -11,11 +11,11 @@ use super::{FillModel, Form};
 use crate::data::{Channel, FOLDS, Track, Training};
 use crate::estimates::COVERAGE;
 use crate::graph::Neighbours;
-use crate::linear::{Equation, EquationModel, smooth};
+use crate::linear::{EquationModel, smooth};
 use crate::numeric::{quantile, seeded};
 use crate::trees::Boosting;
 
-/// One reading of the last stretch that was hidden and then estimated, on its channel's warped scale.
+/// One reading of the last stretch that was hidden and then estimated, in its channel's standard deviations.
 #[derive(Clone, Copy)]
 pub(crate) struct HeldOut {
     pub(crate) pattern: Pattern,
@@ -52,7 +52,7 @@ pub(crate) fn train(
     let (mut equations, mut without_fold) = fit_all(training);
     if has_holes {
         // Straight lines across long holes teach the wrong dynamics, so the first fit fills them for the second.
-        smooth(&built(equations.iter()), &mut training.tracks, &training.calendar);
+        smooth(&equations.iter().collect::<Vec<_>>(), &mut training.tracks, &training.calendar);
         (equations, without_fold) = fit_all(training);
     }
     let training = &*training;
@@ -60,15 +60,13 @@ pub(crate) fn train(
 
     // Three passes over the history, within bounds; a small system can afford more.
     let rows = training.active.len();
-    let plans = Plan::all(
-        training,
-        (3 * rows).max((3_000_000 / count).min(12 * rows)).min(crate::knob("ROWS", 90_000.0) as usize),
-    );
+    let plans = Plan::all(training, (3 * rows).max((3_000_000 / count).min(12 * rows)).min(90_000));
     let advance = progress.stage("Hiding readings", plans.len() as u64);
-    let by_fold: Vec<Vec<Equation>> = (0..FOLDS).map(|fold| built(without_fold.iter().map(|own| &own[fold]))).collect();
-    drop(without_fold);
+    let by_fold: Vec<Vec<&EquationModel>> =
+        (0..FOLDS).map(|fold| without_fold.iter().map(|own| &own[fold]).collect()).collect();
     let play = |plan: &Plan| plan.play(&by_fold[plan.fold()], training, channels, entities, seed);
     let episodes: Vec<Episode> = plans.par_iter().with_max_len(1).map(play).inspect(|_| advance(1)).collect();
+    drop(without_fold);
     crate::tick("episodes");
 
     let advance = progress.stage("Growing trees", count as u64);
@@ -83,13 +81,7 @@ pub(crate) fn train(
         }
         let [(whole, held_out, whole_surprises), (live, _, live_surprises)] = [Form::Whole, Form::Live].map(|form| {
             let (examples, patterns, earlier) = examples(at, &level_without_fold, &watched, &episodes, training, form);
-            let most_trees =
-                if form == Form::Whole { crate::knob("TREES", 120.0) } else { crate::knob("LTREES", 30.0) } as usize;
-            let boosting = Boosting {
-                most_trees,
-                depth: crate::knob("DEPTH", 4.0) as usize,
-                rate: crate::knob("RATE", 0.2) as f32,
-            };
+            let boosting = Boosting { most_trees: if form == Form::Whole { 100 } else { 25 }, depth: 4, rate: 0.2 };
             let (corrector, estimates, surprises) =
                 Corrector::fit(&examples, earlier, &channels[at], boosting, &mut seeded(seed, "trees", at));
             let held_out = |((example, pattern), estimate): ((&Example, &Pattern), f32)| {
@@ -112,10 +104,6 @@ pub(crate) fn train(
     }
     crate::tick("trees");
     models
-}
-
-fn built<'a>(models: impl Iterator<Item = &'a EquationModel>) -> Vec<Equation> {
-    models.enumerate().map(|(channel, model)| model.equation(channel)).collect()
 }
 
 /// The hidden readings of one channel over all episodes, their patterns, and how many lie before the last fold.

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use past::Past;
 pub(crate) use train::{Trial, scored_horizon, train};
 
-use crate::data::{Calendar, Channel};
+use crate::data::{Calendar, Channel, Rhythm};
 use crate::estimates::Band;
 use crate::numeric::dot;
 
@@ -33,6 +33,8 @@ pub enum Origins {
 pub(crate) struct ForecastModel {
     /// Other channels whose recent moves it uses.
     pub(crate) leaders: Vec<usize>,
+    /// Its daily shape at the end of the history that it learned from.
+    shape: Vec<f32>,
     /// The mean size of its surprises.
     unrest: f32,
     /// In order of distance. Between two, forecasts are interpolated; beyond the last, that one serves.
@@ -48,19 +50,27 @@ struct Head {
     interval: [f32; 2],
 }
 
+/// The rows of typical days that go in front of a history, so that even a short one has a daily shape.
+pub(crate) fn lead_in(rhythm: &Rhythm) -> usize {
+    rhythm.day.map_or(0, |day| 5 * day)
+}
+
 impl ForecastModel {
-    /// The forecast for each of the `horizon` rows after `origin`. `calendar` must reach that far.
-    pub(crate) fn forecast(
-        &self,
-        past: &Past<'_>,
-        calendar: &Calendar,
-        origin: usize,
-        horizon: usize,
-        channel: &Channel,
-    ) -> Vec<Band> {
+    /// The values with typical days in front that lead up to the first. `calendar` covers those days and the first row.
+    pub(crate) fn with_lead_in(&self, values: &[f32], calendar: &Calendar) -> Vec<f32> {
+        let shape = |time: &f32| {
+            if self.shape.is_empty() { 0.0 } else { self.shape[past::part_of_day(*time, self.shape.len())] }
+        };
+        let (first, before) = calendar.time_of_day.split_last().expect("the calendar has the first row");
+        let level = values[0] - shape(first);
+        before.iter().map(|time| level + shape(time)).chain(values.iter().copied()).collect()
+    }
+
+    /// The forecast for each of the `horizon` rows after `origin`.
+    pub(crate) fn forecast(&self, past: &Past<'_>, origin: usize, horizon: usize, channel: &Channel) -> Vec<Band> {
         let mut features = past.at_origin(origin);
         let band = |ahead: usize| {
-            past.look_ahead(&mut features, calendar, origin, ahead);
+            past.look_ahead(&mut features, origin, ahead);
             let next = self.heads.partition_point(|head| head.ahead < ahead as f32);
             let (near, far) = (&self.heads[next.saturating_sub(1)], &self.heads[next.min(self.heads.len() - 1)]);
             let share =

@@ -5,24 +5,27 @@ use crate::numeric::memory;
 
 /// Means over these many last rows describe the recent level.
 const WINDOWS: [usize; 9] = [2, 4, 8, 16, 32, 64, 168, 336, 1024];
-/// The daily profile is remembered over these many days.
-const PROFILE_DAYS: [f32; 4] = [1.0, 3.0, 8.0, 24.0];
-const PROFILE_WEEKS: f32 = 5.0;
+/// The daily shape is remembered over these many days. The first memory is the reference.
+const SHAPE_DAYS: [f32; 4] = [10.0, 1.0, 3.0, 30.0];
+const SHAPE_WEEKS: f32 = 5.0;
 /// Rows that stand in for a day where the history shows none.
 const USUAL_CYCLE: usize = 24;
 
 const RECENT: usize = 3 + WINDOWS.len();
-const DAILY: usize = 4 * PROFILE_DAYS.len() + 2;
+const DAILY: usize = 3 * SHAPE_DAYS.len() + 2;
 /// The features that mean the same for every channel. Those after them are the channel's own.
 pub(super) const SHARED: usize = RECENT + DAILY;
 pub(super) const MOST_LEADERS: usize = 4;
 
+/// A channel split into its daily shape and the rest.
 pub(crate) struct Past<'a> {
     pub(super) values: &'a [f32],
+    /// The values less the reference shape as it stood a day earlier, and their running sums.
+    rest: Vec<f32>,
     sums: Sums,
     day: Option<usize>,
-    /// For each memory, the mean at this time of day up to each row, and its running sums.
-    profiles: Vec<(Vec<f32>, Sums)>,
+    /// For each memory, how this time of day has differed from the day's mean, up to each row.
+    shapes: Vec<Vec<f32>>,
     /// How this time of the week differs from this time of any day.
     weekly: Vec<f32>,
     /// The size of recent surprises, overall and at this time of day.
@@ -31,7 +34,8 @@ pub(crate) struct Past<'a> {
     leaders: Vec<(&'a [f32], Sums)>,
 }
 
-/// The regressors for one origin and distance, all relative to `centre`.
+/// The regressors for one origin and distance. With no weights, the forecast is `centre`: the last value,
+/// moved along the daily shape.
 pub(super) struct Features {
     pub(super) centre: f32,
     pub(super) values: Vec<f32>,
@@ -41,24 +45,22 @@ impl<'a> Past<'a> {
     /// The values must have no holes, and each must depend on no later reading.
     pub(crate) fn new(values: &'a [f32], leaders: impl Iterator<Item = &'a [f32]>, rhythm: &Rhythm) -> Self {
         let day = rhythm.day.filter(|day| *day > 1);
-        let profile = |days: f32| {
-            day.map(|day| cyclic_memory(values, day, days)).map(|profile| (profile.clone(), Sums::of(&profile)))
-        };
-        let profiles: Vec<_> = PROFILE_DAYS.into_iter().filter_map(profile).collect();
-        let (sums, cycle) = (Sums::of(values), day.unwrap_or(USUAL_CYCLE));
-        let surprise = |row: usize| match profiles.get(2).filter(|_| row >= cycle) {
-            Some((profile, _)) => values[row] - profile[row - cycle],
-            None => values[row] - sums.mean(row, cycle),
-        };
-        let surprises: Vec<f32> = (0..values.len()).map(surprise).collect();
-        let weekly =
-            rhythm.day.filter(|_| rhythm.has_weeks).map(|day| cyclic_memory(&surprises, 7 * day, PROFILE_WEEKS));
+        let (cycle, totals) = (day.unwrap_or(USUAL_CYCLE), Sums::of(values));
+        let swings: Vec<f32> = values.iter().enumerate().map(|(row, value)| value - totals.mean(row, cycle)).collect();
+        let shapes: Vec<Vec<f32>> =
+            day.iter().flat_map(|day| SHAPE_DAYS.map(|days| cyclic_memory(&swings, *day, days))).collect();
+        let expected = |row: usize| shapes.first().zip(row.checked_sub(cycle)).map_or(0.0, |(shape, row)| shape[row]);
+        let rest: Vec<f32> = values.iter().enumerate().map(|(row, value)| value - expected(row)).collect();
+        let sums = Sums::of(&rest);
+        let surprises: Vec<f32> = rest.iter().enumerate().map(|(row, rest)| rest - sums.mean(row, 7 * cycle)).collect();
+        let weekly = rhythm.day.filter(|_| rhythm.has_weeks).map(|day| cyclic_memory(&surprises, 7 * day, SHAPE_WEEKS));
         let sizes: Vec<f32> = surprises.iter().map(|surprise| surprise.abs()).collect();
         Self {
             values,
+            rest,
             sums,
             day: rhythm.day,
-            profiles,
+            shapes,
             weekly: weekly.unwrap_or_default(),
             unrest: memory(&sizes, 2.0 * cycle.max(7) as f32),
             daily_unrest: day.map(|day| cyclic_memory(&sizes, day, 12.0)).unwrap_or_default(),
@@ -70,26 +72,32 @@ impl<'a> Past<'a> {
         self.day.filter(|day| *day > 1).unwrap_or(USUAL_CYCLE)
     }
 
+    /// The reference shape at the end, as means over equal parts of the day from midnight. Empty if there is none.
+    pub(super) fn daily_shape(&self, calendar: &Calendar) -> Vec<f32> {
+        let Some(shape) = self.shapes.first() else { return Vec::new() };
+        let mut parts = vec![Vec::new(); self.cycle().min(96)];
+        for row in shape.len().saturating_sub(self.cycle())..shape.len() {
+            let part = part_of_day(calendar.time_of_day[row], parts.len());
+            parts[part].push(shape[row]);
+        }
+        parts.into_iter().map(|part| if part.is_empty() { 0.0 } else { crate::numeric::mean(part) as f32 }).collect()
+    }
+
     pub(super) fn mean_unrest(&self) -> f32 {
         (crate::numeric::mean(self.unrest.iter().copied()) as f32).max(1e-4)
     }
 
     /// The features that do not depend on the distance. [`Past::look_ahead`] sets the others.
     pub(super) fn at_origin(&self, origin: usize) -> Features {
-        let (cycle, last) = (self.cycle(), self.values[origin]);
-        // Centred on the last value, a forecast with no weights is "no change".
-        let centre = last;
+        let (cycle, last) = (self.cycle(), self.rest[origin]);
         let mut values = Vec::with_capacity(64);
-        values.extend([1, 2].map(|back| self.values[origin.saturating_sub(back)] - last));
+        values.extend([1, 2].map(|back| self.rest[origin.saturating_sub(back)] - last));
         values.extend(WINDOWS.iter().chain([&cycle]).map(|rows| self.sums.mean(origin, *rows) - last));
         values.resize(SHARED, 0.0);
-        for (at, (profile, sums)) in self.profiles.iter().enumerate() {
-            // The profile as it stood a day ago says how unusual the present is.
-            let before = origin.checked_sub(cycle).map_or(last, |row| profile[row]);
-            values[RECENT + 4 * at + 2] = before - last;
-            values[RECENT + 4 * at + 3] = sums.mean(origin, cycle) - last;
+        for (at, shape) in self.shapes.iter().enumerate() {
+            let relative = |row: usize| shape[row] - if at > 0 { self.shapes[0][row] } else { 0.0 };
+            values[RECENT + 3 * at + 2] = origin.checked_sub(cycle).map_or(0.0, relative);
         }
-        values.push(-self.sums.mean(origin, cycle));
         for (leader, sums) in &self.leaders {
             let now = leader[origin];
             values.extend([
@@ -98,25 +106,25 @@ impl<'a> Past<'a> {
                 now - sums.mean(origin, cycle),
             ]);
         }
-        Features { centre, values }
+        Features { centre: last, values }
     }
 
-    pub(super) fn look_ahead(&self, features: &mut Features, calendar: &Calendar, origin: usize, ahead: usize) {
+    pub(super) fn look_ahead(&self, features: &mut Features, origin: usize, ahead: usize) {
         let (cycle, values) = (self.cycle(), &mut features.values);
-        let same_time = |ahead: usize| latest(origin, ahead, cycle);
-        for (at, (profile, _)) in self.profiles.iter().enumerate() {
-            let value = |ahead: usize| same_time(ahead).map_or(features.centre, |row| profile[row]);
-            let spread = (cycle / 24).max(1);
-            values[RECENT + 4 * at] = value(ahead) - features.centre;
-            values[RECENT + 4 * at + 1] = (value(ahead + spread) + value(ahead + cycle - spread)) / 2.0 - value(ahead);
+        let spread = (cycle / 24).max(1);
+        let rows = [ahead, ahead + spread, ahead + cycle - spread].map(|ahead| latest(origin, ahead, cycle));
+        let mut reference = 0.0;
+        for (at, shape) in self.shapes.iter().enumerate() {
+            let [then, later, earlier] = rows.map(|row| row.map_or(0.0, |row| shape[row]));
+            (values[RECENT + 3 * at], values[RECENT + 3 * at + 1]) = (then - reference, (later + earlier) / 2.0 - then);
+            reference = if at == 0 { then } else { reference };
         }
+        features.centre = self.rest[origin] + reference;
         if let Some(week) = self.day.filter(|_| !self.weekly.is_empty()).map(|day| 7 * day) {
             let value = |ahead: usize| latest(origin, ahead, week).map_or(0.0, |row| self.weekly[row]);
             (values[SHARED - 2], values[SHARED - 1]) =
                 (value(ahead), origin.checked_sub(week).map_or(0.0, |row| self.weekly[row]));
         }
-        values.truncate(SHARED + 1 + 3 * self.leaders.len());
-        values.extend(calendar.waves.iter().flat_map(|wave| [wave[origin + ahead], wave[origin]]));
     }
 
     /// How large an error to expect, up to a factor. `usual` is the channel's mean unrest in its training.
@@ -125,6 +133,11 @@ impl<'a> Past<'a> {
         let at_that_time = latest(origin, ahead, self.cycle()).and_then(|row| self.daily_unrest.get(row));
         0.3 * usual + 0.3 * recent + 0.4 * at_that_time.unwrap_or(&recent)
     }
+}
+
+/// Which of `parts` equal parts of the day a time of day falls in.
+pub(super) fn part_of_day(time_of_day: f32, parts: usize) -> usize {
+    (time_of_day * parts as f32 + 1e-3) as usize % parts
 }
 
 /// The last row up to `origin` that lies a whole number of cycles before the row `ahead` of it.

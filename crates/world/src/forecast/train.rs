@@ -8,7 +8,7 @@ use super::past::{Features, MOST_LEADERS, Past, SHARED, latest};
 use super::{ForecastModel, Head};
 use crate::data::{FOLDS, Rhythm, Training};
 use crate::estimates::COVERAGE;
-use crate::numeric::{Folded, Gram, Regressor, quantile};
+use crate::numeric::{Folded, Gram, Regressor, quantile, scattered};
 
 /// Channels from which the shared weights are learned.
 const SHARING: usize = 32;
@@ -30,29 +30,25 @@ pub(crate) fn scored_horizon(rhythm: &Rhythm, active_rows: usize) -> usize {
     usual.min(active_rows / 20).max(1)
 }
 
-/// One model for each channel, and its trials. `values` are the channels in standard deviations, without holes.
+/// One model for each channel, and its trials.
 pub(crate) fn train(
     training: &Training,
-    values: &[Vec<f32>],
+
     leaders: &[Vec<usize>],
     rhythm: &Rhythm,
     advance: &(impl Fn(u64) + Sync),
 ) -> Vec<(ForecastModel, Vec<Trial>)> {
+    let values: Vec<&[f32]> = training.tracks.iter().map(|track| track.values.as_slice()).collect();
     let scored = scored_horizon(rhythm, training.active.len());
     let longest = (4 * rhythm.day.unwrap_or(0)).max(192).min(training.active.len() / 8).max(scored);
     let ends = std::iter::successors(Some(1), |end| (*end <= longest).then_some((end + 1).max(end * 8 / 5)));
     let ends: Vec<usize> = ends.collect();
     let ranges: Vec<Range<usize>> = ends.windows(2).map(|pair| pair[0]..pair[1]).collect();
     let warm_up = (3 * rhythm.day.unwrap_or(8)).min(training.active.len() / 10);
-    let origins = training.spread(
-        training.active[warm_up],
-        (2_000_000 / values.len())
-            .clamp(1500, crate::knob("ORIGINS", 12_000.0) as usize)
-            .min(training.active.len().max(600_000 / values.len()) / 3 + 1000),
-    );
+    let origins = training.spread(training.active[warm_up], (400_000 / values.len()).clamp(1200, 12_000));
     let lessons = |channel: usize| {
         let leaders: Vec<usize> = leaders[channel].iter().copied().take(MOST_LEADERS).collect();
-        let past = Past::new(&values[channel], leaders.iter().map(|other| values[*other].as_slice()), rhythm);
+        let past = Past::new(values[channel], leaders.iter().map(|other| values[*other]), rhythm);
         let features = origins.iter().map(|origin| past.at_origin(*origin)).collect();
         Lessons {
             unrest: past.mean_unrest(),
@@ -81,7 +77,7 @@ pub(crate) fn train(
             .iter()
             .for_each(|own| parts.iter_mut().zip(&own[at]).for_each(|(part, other)| part.add(other, 1.0)));
         let sums = Folded::from_parts(parts);
-        let penalty = sums.best_penalty(&shared_features, &[1e-4, 1e-3, 1e-2, 0.1, 1.0]).max(crate::knob("SPEN", 0.0));
+        let penalty = sums.best_penalty(&shared_features, &[1e-4, 1e-3, 1e-2, 0.1, 1.0]);
         sums.others.iter().chain([&sums.whole]).map(|gram| gram.ridge(&shared_features, penalty)).collect::<Vec<_>>()
     };
     let shared: Vec<Vec<Vec<f64>>> = (0..ranges.len()).map(shared).collect();
@@ -97,7 +93,15 @@ pub(crate) fn train(
         };
         let heads = ranges.iter().zip(&shared).map(head).collect();
         advance(1);
-        (ForecastModel { leaders: lessons.leaders, unrest: lessons.unrest, heads }, trials)
+        (
+            ForecastModel {
+                shape: lessons.past.daily_shape(&training.calendar),
+                leaders: lessons.leaders,
+                unrest: lessons.unrest,
+                heads,
+            },
+            trials,
+        )
     };
     (0..values.len()).into_par_iter().map(learn).collect()
 }
@@ -118,10 +122,10 @@ impl Lessons<'_> {
     fn table(&mut self, range: &Range<usize>) -> Table {
         let (mut rows, mut width, mut surprises, mut ends) = (Vec::new(), 0, Vec::new(), [0; FOLDS]);
         for (at, (&origin, features)) in self.origins.iter().zip(&mut self.features).enumerate() {
-            let ahead = range.start + (at * 7919) % range.len();
+            let ahead = range.start + (scattered(at * 3) * range.len() as f64) as usize;
             let target = origin + ahead;
             if target < self.present.len() && self.present[target] > 0.0 && self.present[origin] > 0.0 {
-                self.past.look_ahead(features, &self.training.calendar, origin, ahead);
+                self.past.look_ahead(features, origin, ahead);
                 rows.extend_from_slice(&features.values);
                 rows.push(self.past.values[target] - features.centre);
                 width = features.values.len() + 1;
@@ -143,7 +147,7 @@ impl Lessons<'_> {
             origin >= start && self.present[origin] > 0.0 && self.present.get(origin + ahead) > Some(&0.0)
         };
         let trial = |(&origin, features): (&usize, &mut Features)| {
-            past.look_ahead(features, &self.training.calendar, origin, ahead);
+            past.look_ahead(features, origin, ahead);
             let change = fit[0]
                 + fit[1..].iter().zip(&features.values).map(|(weight, value)| weight * f64::from(*value)).sum::<f64>();
             let yesterday = past.values[latest(origin, ahead, past.cycle()).unwrap_or(origin)];
@@ -171,8 +175,10 @@ impl Table {
     }
 
     fn sums(&self) -> Folded {
-        let power = crate::knob("FPOWER", 0.5) as f32;
-        let scales: Vec<f32> = self.surprises.iter().map(|surprise| (surprise + 0.05).powf(-power)).collect();
+        // Calm times and recent times count for more.
+        let age = |at: usize| 1.05 - at as f32 / self.surprises.len() as f32;
+        let scale = |(at, surprise): (usize, &f32)| ((surprise + 0.05) * age(at).sqrt()).sqrt().recip();
+        let scales: Vec<f32> = self.surprises.iter().enumerate().map(scale).collect();
         Folded::of(&self.regressors(), &scales, &self.folds)
     }
 
@@ -182,11 +188,12 @@ impl Table {
         let all: Vec<usize> = (0..sums.whole.regressors()).collect();
         let grams = || sums.others.iter().chain([&sums.whole]).zip(shared);
         let pulled = |pull: f64| -> Vec<Vec<f64>> {
-            let mut fits: Vec<_> = grams().map(|(gram, shared)| gram.ridge_toward(&all, pull, shared)).collect();
-            if pull > 100.0 {
-                fits.iter_mut().zip(shared).for_each(|(fit, shared)| fit[0] = shared[0] * crate::knob("CONST", 0.0));
-            }
-            fits
+            // With no constant, a forecast does not carry a past season's trend into the next.
+            let without_constant = |mut fit: Vec<f64>| {
+                fit[0] /= 1.0 + pull;
+                fit
+            };
+            grams().map(|(gram, shared)| without_constant(gram.ridge_toward(&all, pull, shared))).collect()
         };
         let candidates = PULLS.map(pulled);
         let errors = candidates
@@ -194,8 +201,7 @@ impl Table {
             .map(|fits| sums.parts.iter().zip(fits).map(|(part, fit)| part.error(fit).sqrt()).sum::<f64>().max(1e-12));
         // Candidates that are nearly as good as the best are averaged in, which is steadier than choosing one.
         let best = errors.iter().copied().fold(f64::INFINITY, f64::min);
-        let mut votes = errors.map(|error| (-crate::knob("SHARP", 50.0) * (error / best).ln()).exp());
-        votes[3] *= crate::knob("FAVOUR", 1.0);
+        let votes = errors.map(|error| (best / error).powi(50));
         let blended = |fold: usize| -> Vec<f64> {
             let weight =
                 |at: usize| candidates.iter().zip(votes).map(|(fits, vote)| vote * fits[fold][at]).sum::<f64>();

@@ -4,7 +4,7 @@ use gemelo_series::Signal;
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Channel, Training};
-use crate::numeric::{Vectors, mean, strongest};
+use crate::numeric::{Vectors, mean, scattered, strongest};
 
 /// The paper's threshold: weaker correlations are not edges.
 const WEAKEST: f32 = 0.3;
@@ -50,7 +50,7 @@ pub struct Edge {
 }
 
 impl Entity {
-    /// The graph of the entity with this name. `values` are the channels' tracks on their plain scale.
+    /// The graph of the entity with this name.
     pub(crate) fn of(name: &str, signals: &[Signal], channels: &[Channel], training: &Training) -> Self {
         let is_node = |channel: &Channel| channel.part == 0 && signals[channel.signal].entity == name;
         let nodes: Vec<usize> = (0..channels.len()).filter(|at| is_node(&channels[*at])).collect();
@@ -116,7 +116,7 @@ impl Correlation {
                 values.iter().map(|&value| if value.is_nan() { value } else { rank(value) as f32 }).collect()
             }
             Self::Kendall => {
-                let other = |pair: usize| ((pair as f64 * 0.618_033_988_75).fract() * values.len() as f64) as usize;
+                let other = |pair: usize| (scattered(pair) * values.len() as f64) as usize;
                 let difference = |pair: usize| values[pair / Self::PAIRS_PER_ROW] - values[other(pair)];
                 let pairs = (0..values.len() * Self::PAIRS_PER_ROW).map(difference);
                 pairs.map(|difference| if difference == 0.0 { 0.0 } else { difference.signum() }).collect()

@@ -7,6 +7,8 @@ use crate::numeric::{Vectors, greedy_selection, strongest};
 
 /// Rows that screening looks at.
 const SCREENED_ROWS: usize = 8192;
+const MOST_EARLIER: usize = 24;
+const MOST_BY_LEVEL: usize = 28;
 /// Channels that pass the screen and are then chosen among.
 const CANDIDATES: usize = 160;
 
@@ -29,7 +31,7 @@ impl Neighbours {
     ) -> Vec<Self> {
         let count = channels.len();
         // Changes over a longer time show slow relations, without the false ones that common trends give to levels.
-        let stride = (training.active.len() / 40).clamp(2, crate::knob("STRIDE", 16.0) as usize);
+        let stride = (training.active.len() / 40).clamp(2, 16);
         let rows = training.spread(stride, SCREENED_ROWS);
         let table = |lag: usize| {
             let vectors = Vectors::standardised(count, rows.len(), |at| {
@@ -49,13 +51,7 @@ impl Neighbours {
 
         let changes = table(1);
         let by_change = |at: usize| Self {
-            earlier: choose(
-                &changes,
-                at,
-                &|other| other < at,
-                crate::knob("EARLIER", 24.0) as usize,
-                chance * crate::knob("CH", 0.5) as f32,
-            ),
+            earlier: choose(&changes, at, &|other| other < at, MOST_EARLIER, chance * 0.5),
             by_change: choose(&changes, at, &|other| is_other_signal(at, other), 12, chance),
             by_level: Vec::new(),
         };
@@ -73,7 +69,7 @@ impl Neighbours {
             ];
             for rank in 0..16 {
                 for other in lists.iter().filter_map(|list| list.get(rank)) {
-                    if !own.by_level.contains(other) && own.by_level.len() < crate::knob("LEVELS", 28.0) as usize {
+                    if !own.by_level.contains(other) && own.by_level.len() < MOST_BY_LEVEL {
                         own.by_level.push(*other);
                     }
                 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::Training;
+use crate::data::{Calendar, Track, Training};
 use crate::graph::Neighbours;
 use crate::numeric::{Folded, Gram, Regressor, mean};
 
@@ -11,6 +11,9 @@ pub(crate) const NEAR_LAGS: usize = 5;
 const PENALTIES: [f64; 5] = [1e-5, 1e-4, 1e-3, 1e-2, 1e-1];
 /// Channels whose past an equation uses, besides those whose present it uses.
 const MOST_LAGGED: usize = 12;
+/// In adapting, what was learned counts as this many rows for each weight, and this many for the size of the noise.
+const PRIOR_ROWS_PER_WEIGHT: f64 = 5.0;
+const PRIOR_ROWS_FOR_NOISE: f64 = 10.0;
 /// The day before is only looked at if it is within this many rows.
 const LONGEST_DAY: usize = 150;
 
@@ -39,6 +42,8 @@ pub(crate) struct EquationModel {
     weights: Vec<f32>,
     /// The standard deviation of its held-out errors.
     deviation: f32,
+    /// What it was fitted on.
+    sums: Gram,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,19 +63,7 @@ impl EquationModel {
         training: &Training,
     ) -> (Self, Vec<Self>) {
         let inputs = inputs(channel, neighbours, sources, training);
-        let values = |channel: usize| training.tracks[channel].values.as_slice();
-        let regressor = |input: &Input| {
-            if input.is_change {
-                Regressor::change(values(input.channel), input.lag)
-            } else {
-                Regressor::level(values(input.channel), input.lag)
-            }
-        };
-        let waves = training.calendar.waves.iter().map(|wave| Regressor::level(wave, 0));
-        let columns: Vec<Regressor<'_>> =
-            inputs.iter().map(regressor).chain(waves).chain([Regressor::change(values(channel), 0)]).collect();
-        let mut scales = training.tracks[channel].presence(1);
-        calm_rows_count_more(&mut scales, values(channel));
+        let (columns, scales) = design(channel, &inputs, &training.tracks, &training.calendar);
         let sums = Folded::of(&columns, &scales, &training.folds);
         let all: Vec<usize> = (0..sums.whole.regressors()).collect();
         let penalty = sums.best_penalty(&all, &PENALTIES);
@@ -79,16 +72,50 @@ impl EquationModel {
             fits.iter().zip(&sums.parts).map(|(fit, part)| part.error(fit)).sum::<f64>() / sums.whole.weight();
         let deviation =
             if variance.is_finite() && sums.whole.weight() > 1.0 { variance.sqrt().max(2e-3) as f32 } else { 1.0 };
-        let model = |fit: Vec<f64>| Self {
+        let model = |(fit, sums): (Vec<f64>, Gram)| Self {
             inputs: inputs.clone(),
             penalty,
-            weights: fit.into_iter().map(|w| w as f32).collect(),
+            weights: narrowed(fit),
             deviation,
+            sums,
         };
-        (model(Gram::ridge(&sums.whole, &all, penalty)), fits.into_iter().map(model).collect())
+        (model((sums.whole.ridge(&all, penalty), sums.whole)), fits.into_iter().zip(sums.others).map(model).collect())
     }
 
-    pub(crate) fn equation(&self, channel: usize) -> Equation {
+    /// The equation fitted again to some rows of a later history, with what it knew as a prior.
+    ///
+    /// Relations and noise change with the seasons, and the readings around a hole show how they stand now.
+    pub(crate) fn adapted(&self, channel: usize, tracks: &[Track], calendar: &Calendar) -> Equation {
+        let is_absent = |other: usize| 2 * tracks[other].missing().count() > calendar.rows();
+        let (columns, scales) = design(channel, &self.inputs, tracks, calendar);
+        let local = Gram::of(&columns, &scales, 0..calendar.rows());
+        if is_absent(channel)
+            || local.weight() < 20.0
+            || self.sums.weight() < 1.0
+            || self.inputs.iter().any(|input| is_absent(input.channel))
+        {
+            return self.equation(channel);
+        }
+        let (all, known): (Vec<usize>, f64) = ((0..local.regressors()).collect(), f64::from(self.deviation).powi(2));
+        let prior_rows = (PRIOR_ROWS_PER_WEIGHT * all.len() as f64).min(self.sums.weight());
+        let fit: Vec<f64> = self.weights.iter().map(|weight| f64::from(*weight)).collect();
+        let variance = |fit: &[f64], local: &Gram| {
+            (local.error(fit) + PRIOR_ROWS_FOR_NOISE * known) / (local.weight() + PRIOR_ROWS_FOR_NOISE)
+        };
+        let mut sums = self.sums.clone();
+        sums.add(&local, known / variance(&fit, &local) * self.sums.weight() / prior_rows);
+        let fit = sums.ridge(&all, self.penalty);
+        let deviation = variance(&fit, &local).sqrt().max(2e-3) as f32;
+
+        Self { inputs: self.inputs.clone(), penalty: self.penalty, weights: narrowed(fit), deviation, sums }
+            .equation(channel)
+    }
+
+    pub(crate) fn equations(models: &[&Self]) -> Vec<Equation> {
+        models.iter().enumerate().map(|(channel, model)| model.equation(channel)).collect()
+    }
+
+    fn equation(&self, channel: usize) -> Equation {
         let mut terms = vec![Term { channel, lag: 0, weight: 1.0 }, Term { channel, lag: 1, weight: -1.0 }];
         for (input, weight) in self.inputs.iter().zip(&self.weights[1..]) {
             for (lag, weight) in
@@ -106,14 +133,33 @@ impl EquationModel {
     }
 }
 
+fn narrowed(fit: Vec<f64>) -> Vec<f32> {
+    fit.into_iter().map(|weight| weight as f32).collect()
+}
+
+/// The columns of a channel's regression, and the scale of each row.
+fn design<'a>(
+    channel: usize,
+    inputs: &[Input],
+    tracks: &'a [Track],
+    calendar: &'a Calendar,
+) -> (Vec<Regressor<'a>>, Vec<f32>) {
+    let regressor = |input: &Input| {
+        let make = if input.is_change { Regressor::change } else { Regressor::level };
+        make(&tracks[input.channel].values, input.lag)
+    };
+    let waves = calendar.waves.iter().map(|wave| Regressor::level(wave, 0));
+    let target = Regressor::change(&tracks[channel].values, 0);
+    let mut scales = tracks[channel].presence(1);
+    calm_rows_count_more(&mut scales, &tracks[channel].values);
+    (inputs.iter().map(regressor).chain(waves).chain([target]).collect(), scales)
+}
+
 fn inputs(channel: usize, neighbours: &Neighbours, sources: &[usize], training: &Training) -> Vec<Input> {
     let change = |channel: usize, lag: usize| Input { channel, lag, is_change: true };
     let level = |channel: usize| Input { channel, lag: 1, is_change: false };
     let mut inputs: Vec<Input> = (1..NEAR_LAGS).map(|lag| change(channel, lag)).chain([level(channel)]).collect();
-    let day = training
-        .calendar
-        .day
-        .filter(|day| (2 * NEAR_LAGS..=LONGEST_DAY).contains(day) && crate::knob("DAY", 1.0) > 0.0);
+    let day = training.calendar.day.filter(|day| (2 * NEAR_LAGS..=LONGEST_DAY).contains(day));
     inputs.extend(day.iter().flat_map(|day| [day - 1, *day, day + 1]).map(|lag| change(channel, lag)));
 
     // A short history cannot pin down many weights.
@@ -135,12 +181,11 @@ fn inputs(channel: usize, neighbours: &Neighbours, sources: &[usize], training: 
 
 /// Weights each row by how calm the signal is around it, so that a few storms do not decide the fit.
 fn calm_rows_count_more(scales: &mut [f32], values: &[f32]) {
-    let reach = crate::knob("REACH", 3.0) as usize;
-    let power = crate::knob("POWER", 0.5) as f32;
+    const REACH: usize = 3;
     let changes: Vec<f32> = [0.0].into_iter().chain(values.windows(2).map(|pair| (pair[1] - pair[0]).abs())).collect();
     let usual = (mean(changes.iter().copied()) as f32).max(1e-6);
     for (row, scale) in scales.iter_mut().enumerate() {
-        let around = &changes[row.saturating_sub(reach)..(row + reach + 1).min(changes.len())];
-        *scale *= (2.0 * usual / (usual + around.iter().sum::<f32>() / around.len() as f32)).powf(power);
+        let around = &changes[row.saturating_sub(REACH)..(row + REACH + 1).min(changes.len())];
+        *scale *= (2.0 * usual / (usual + around.iter().sum::<f32>() / around.len() as f32)).sqrt();
     }
 }

@@ -6,13 +6,13 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::banded::{Banded, LagProducts};
-use super::{Equation, NEAR_LAGS};
+use super::{Equation, EquationModel, NEAR_LAGS};
 use crate::data::{Calendar, Track};
 use crate::numeric::{dot, mix, padded};
 
 /// A long history is solved in windows of this many rows, each with a margin on both sides.
-const WINDOW: usize = 2048;
-const MARGIN: usize = 256;
+const WINDOW: usize = 512;
+const MARGIN: usize = 192;
 const MOST_SWEEPS: usize = 300;
 /// Propagation has converged when a further sweep would move estimates by about this share of their uncertainty.
 const TOLERANCE: f32 = 0.01;
@@ -31,7 +31,7 @@ pub struct Propagation {
 }
 
 /// Replaces the stand-ins in all holes with the likeliest values.
-pub(crate) fn smooth(equations: &[Equation], tracks: &mut [Track], calendar: &Calendar) -> Propagation {
+pub(crate) fn smooth(models: &[&EquationModel], tracks: &mut [Track], calendar: &Calendar) -> Propagation {
     let rows = calendar.rows();
     let solve = |start: usize| {
         let (own, wide) =
@@ -41,7 +41,7 @@ pub(crate) fn smooth(equations: &[Equation], tracks: &mut [Track], calendar: &Ca
             ..Track::new(track.readings(wide.clone()))
         };
         let mut parts: Vec<Track> = tracks.iter().map(part).collect();
-        let outcome = smooth_window(equations, &mut parts, &calendar.slice(wide.clone()));
+        let outcome = smooth_window(models, &mut parts, &calendar.slice(wide.clone()));
         let estimates = |part: &Track| -> Vec<f32> {
             part.missing().filter(|row| own.contains(&(row + wide.start))).map(|row| part.values[row]).collect()
         };
@@ -64,8 +64,19 @@ pub(crate) fn smooth(equations: &[Equation], tracks: &mut [Track], calendar: &Ca
     })
 }
 
-/// The same for a history that is short enough to solve at once.
-pub(crate) fn smooth_window(equations: &[Equation], tracks: &mut [Track], calendar: &Calendar) -> Propagation {
+/// The same for one window: solved, then solved again with the equations adapted to the window's own readings.
+pub(crate) fn smooth_window(models: &[&EquationModel], tracks: &mut [Track], calendar: &Calendar) -> Propagation {
+    let first = solve(&EquationModel::equations(models), tracks, calendar);
+    if first.sweeps == 0 {
+        return first;
+    }
+    let adapted: Vec<Equation> =
+        models.iter().enumerate().map(|(channel, model)| model.adapted(channel, tracks, calendar)).collect();
+    let second = solve(&adapted, tracks, calendar);
+    Propagation { sweeps: first.sweeps + second.sweeps, ..second }
+}
+
+fn solve(equations: &[Equation], tracks: &mut [Track], calendar: &Calendar) -> Propagation {
     let mut system = System::new(equations, tracks);
     let count = system.holes.len();
     if count == 0 {

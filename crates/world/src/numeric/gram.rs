@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt;
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
-use faer::linalg::solvers::Solve;
-use faer::{Accum, Mat, MatRef, Par, Side};
+use faer::{Accum, Mat, MatRef, Par};
 use serde::{Deserialize, Serialize};
 
 /// Rows multiplied in single precision before their sum is carried into double.
@@ -28,11 +29,6 @@ impl<'a> Regressor<'a> {
 
     pub(crate) fn minus(self, values: &'a [f32], lag: usize) -> Self {
         Self { minus: Some((values, lag)), ..self }
-    }
-
-    /// Its value at a row that is at least its lag.
-    pub(crate) fn at(&self, row: usize) -> f32 {
-        self.plus.0[row - self.plus.1] - self.minus.map_or(0.0, |(values, lag)| values[row - lag])
     }
 
     /// Adds a multiple of its values from row `start` on.
@@ -137,20 +133,30 @@ impl Gram {
             return fit;
         }
         // The floor stands above the rounding of the sums, so a regressor that never varied gets no weight.
-        let variance = |at: usize| self.centred(at, at).max(0.0);
+        let variance = |at: usize| self.centred(at, at).max(0.0) + 1e-5 * self.weight();
         let floor = |at: usize| 2e-6 * self.get(at, at) + 1e-9 * self.weight();
         let mut pulls: Vec<f64> = used.iter().map(|at| penalty * variance(at + 1) + floor(at + 1)).collect();
+        let means: Vec<f64> = used.iter().map(|at| self.get(0, at + 1) / self.weight().sqrt()).collect();
+        let mut factor = Mat::zeros(used.len(), used.len());
+        let mut memory =
+            MemBuffer::new(llt::factor::cholesky_in_place_scratch::<f64>(used.len(), Par::Seq, Default::default()));
         for _ in 0..8 {
-            let entry =
-                |a: usize, b: usize| self.centred(used[a] + 1, used[b] + 1) + if a == b { pulls[a] } else { 0.0 };
-            let matrix = Mat::from_fn(used.len(), used.len(), |a, b| if a >= b { entry(a, b) } else { 0.0 });
-            let Ok(factor) = matrix.llt(Side::Lower) else {
+            for (a, &first) in used.iter().enumerate() {
+                let column = factor.col_as_slice_mut(a)[a..].iter_mut().zip(&used[a..]).zip(&means[a..]);
+                column.for_each(|((entry, second), mean)| *entry = self.get(first + 1, second + 1) - means[a] * mean);
+                factor[(a, a)] += pulls[a];
+            }
+            let stack = MemStack::new(&mut memory);
+            if llt::factor::cholesky_in_place(factor.as_mut(), Default::default(), Par::Seq, stack, Default::default())
+                .is_err()
+            {
                 pulls.iter_mut().for_each(|pull| *pull *= 10.0);
                 continue;
-            };
+            }
             let pulled =
                 |a: usize| self.centred(used[a] + 1, target) + pulls[a] * prior.get(used[a] + 1).unwrap_or(&0.0);
-            let solution = factor.solve(Mat::from_fn(used.len(), 1, |a, _| pulled(a)));
+            let mut solution = Mat::from_fn(used.len(), 1, |a, _| pulled(a));
+            llt::solve::solve_in_place(factor.as_ref(), solution.as_mut(), Par::Seq, stack);
             used.iter().enumerate().for_each(|(a, at)| fit[at + 1] = solution[(a, 0)]);
             break;
         }
@@ -218,6 +224,22 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    #[test]
+    fn sums_equal_the_plain_ones_at_every_awkward_size() {
+        let values: Vec<f32> = (0..1200).map(|at| (at as f32 * 0.7).sin()).collect();
+        for (count, rows) in [1, 3, 16, 33, 44, 97]
+            .into_iter()
+            .flat_map(|count| [1, 2, 3, 17, 512, 513, 514, 1025].map(|rows| (count, rows)))
+        {
+            let columns: Vec<Regressor<'_>> = (0..count).map(|lag| Regressor::level(&values, lag)).collect();
+            let gram = Gram::of(&columns, &[1.0; 1200], 100..100 + rows);
+            for (a, b) in (0..count).flat_map(|a| (0..=a).map(move |b| (a, b))) {
+                let plain: f64 = (100..100 + rows).map(|row| f64::from(values[row - a] * values[row - b])).sum();
+                assert!((gram.get(a + 1, b + 1) - plain).abs() < 1e-2, "{count} columns, {rows} rows, entry {a} {b}");
+            }
+        }
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 32, ..ProptestConfig::default() })]

@@ -8,4 +8,4 @@ mod statistics;
 pub(crate) use gram::{Folded, Gram, Regressor};
 pub(crate) use kernels::{dot, mix, padded};
 pub(crate) use products::{Vectors, greedy_selection, strongest};
-pub(crate) use statistics::{mean, memory, quantile, seeded, weighted_median};
+pub(crate) use statistics::{mean, memory, quantile, scattered, seeded, weighted_median};

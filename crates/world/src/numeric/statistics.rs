@@ -12,6 +12,11 @@ pub(crate) fn seeded(seed: u64, purpose: &str, job: usize) -> ChaCha8Rng {
     ChaCha8Rng::from_seed(key)
 }
 
+/// Numbers from 0 to 1 that spread evenly and never fall in with a daily or weekly rhythm: steps of the golden ratio.
+pub(crate) fn scattered(step: usize) -> f64 {
+    (step as f64 * 0.618_033_988_749_895).fract()
+}
+
 /// The mean of the values that are not NaN, or NaN if there are none.
 pub(crate) fn mean<T: Into<f64>>(values: impl IntoIterator<Item = T>) -> f64 {
     let known = values.into_iter().map(Into::into).filter(|value: &f64| !value.is_nan());

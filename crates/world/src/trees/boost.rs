@@ -38,6 +38,8 @@ impl Forest {
     pub(crate) fn fit(samples: &Samples<'_>, errors: &mut [f32], settings: Boosting, random: &mut ChaCha8Rng) -> Self {
         /// Trees without progress after which boosting stops.
         const PATIENCE: usize = 16;
+        /// The share of the later error that each tree must remove to be kept.
+        const LEAST_GAIN: f32 = 3e-4;
         let Samples { weights, training, .. } = *samples;
         if training < 100 || errors.len() - training < 20 {
             return Self::default();
@@ -67,7 +69,7 @@ impl Forest {
             };
             let pulls: Vec<Pull> = rows.iter().map(pull).collect();
             features.shuffle(random);
-            let offered = &features[..(features.len() as f64 * crate::knob("FEATURES", 0.5)).ceil() as usize];
+            let offered = &features[..features.len().div_ceil(2)];
             let mut tree =
                 Tree { lever: lever as u8, ..Tree::grow(&data, &rows, &pulls, offered, settings.depth, &mut nodes) };
 
@@ -76,7 +78,7 @@ impl Forest {
                 leaves[nodes[row] as usize].push((left[row] / lengths[row], pull.weight));
             }
             for (value, wishes) in tree.leaves.iter_mut().zip(&mut leaves) {
-                let trust = wishes.len() as f32 / (wishes.len() as f32 + crate::knob("TRUST", 20.0) as f32);
+                let trust = wishes.len() as f32 / (wishes.len() as f32 + 20.0);
                 *value = settings.rate * trust * weighted_median(wishes).clamp(-2.0, 2.0);
             }
             let mut gain = 0.0;
@@ -87,7 +89,7 @@ impl Forest {
             }
             promise[lever] = gain.max(1e-4 * best.0);
             trees.push(tree);
-            if later_error(&left) < best.0 {
+            if later_error(&left) < best.0 * (1.0 - LEAST_GAIN * (trees.len() - best.1) as f32) {
                 best = (later_error(&left), trees.len());
                 errors.copy_from_slice(&left);
             }

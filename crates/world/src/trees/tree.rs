@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::bins::{BINS, Binned};
 
+/// A leaf needs the weight of this many average samples.
+const LEAF_SAMPLES: f32 = 25.0;
+
 /// A complete binary tree. The children of split `n` are `2n + 1` and `2n + 2`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Tree {
@@ -41,9 +44,7 @@ impl Tree {
         depth: usize,
         nodes: &mut [u8],
     ) -> Self {
-        // A leaf needs the weight of this many average samples.
-        let least = crate::knob("LEAST", 25.0) as f32 * pulls.iter().map(|pull| pull.weight).sum::<f32>()
-            / rows.len().max(1) as f32;
+        let least = LEAF_SAMPLES * pulls.iter().map(|pull| pull.weight).sum::<f32>() / rows.len().max(1) as f32;
         let (mut splits, mut parents) = (Vec::new(), Vec::<Histogram>::new());
         let mut counted: Vec<(u32, u32, Pull)> = rows.iter().zip(pulls).map(|(row, pull)| (*row, 0, *pull)).collect();
         let mut counts_right = vec![false];
