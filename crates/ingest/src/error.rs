@@ -98,7 +98,7 @@ impl Problem {
     }
 
     pub(crate) fn damaged(format: &'static str, cause: impl fmt::Display) -> Self {
-        Self::Damaged { format, cause: cause.to_string() }
+        Self::Damaged { format, cause: cause.to_string().split_whitespace().collect::<Vec<_>>().join(" ") }
     }
 }
 

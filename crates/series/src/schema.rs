@@ -46,8 +46,9 @@ impl Schema {
         let step = step.unwrap_or_else(|| {
             let (step, is_own) = choose_step(&paced, last - first);
             if !is_own {
-                notes
-                    .push(format!("readings are unevenly spaced, so rows are means over {step} (--step changes this)"));
+                notes.push(format!(
+                    "most signals keep no common interval, so rows are means over {step} (--step changes this)"
+                ));
             }
             step
         });

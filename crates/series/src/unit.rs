@@ -83,13 +83,14 @@ const UNITS: &[Unit] = &[
     Unit("kvar", "", "reactive power", 1e3, 0.0),
 ];
 
-/// Letter case is ignored only where it cannot matter: `KW` is kW, but `mw` could be mW or MW.
+/// Letter case is ignored only where it cannot matter: `KW` is kW, but `mw` could be mW or MW,
+/// and a lone `a` is more often a label than a unit.
 fn find(text: &str) -> Option<&'static Unit> {
     let text = text.trim();
     let spellings = |unit: &'static Unit| unit.1.split('|').chain([unit.0]).filter(|known| !known.is_empty());
     UNITS.iter().find(|unit| spellings(unit).any(|known| known == text)).or_else(|| {
         let mut loose = UNITS.iter().filter(|unit| spellings(unit).any(|known| known.eq_ignore_ascii_case(text)));
-        loose.next().filter(|_| loose.next().is_none())
+        loose.next().filter(|_| loose.next().is_none() && (text.len() > 1 || text == "l" || text == "w"))
     })
 }
 

@@ -17,14 +17,14 @@ const LEAST_GAIN: f64 = 0.1;
 pub struct Accuracy {
     /// The signal's name.
     pub signal: String,
-    /// Single missing readings, against interpolation.
+    /// Single missing readings, against the better of interpolation and the signal's usual value.
     pub points: Option<Score>,
-    /// Gaps of up to some dozens of rows, against interpolation.
+    /// Gaps of up to some dozens of rows, against the same.
     pub gaps: Option<Score>,
     /// The sensor or its whole entity gone throughout, against the signal's usual value.
     pub outage: Option<Score>,
-    /// A forecast over [`World::scored_horizon`](crate::World::scored_horizon), against the better of the last
-    /// value and the same time a day earlier.
+    /// A forecast over [`World::scored_horizon`](crate::World::scored_horizon), against the best of the last
+    /// value, the same time a day earlier, and the usual value.
     pub forecast: Option<Score>,
 }
 
@@ -72,25 +72,21 @@ impl Accuracy {
             };
             mean(rows.iter().map(|row| distance(signal, value(*row, truth), value(*row, guess))))
         };
+        let typical = |part: usize, _| channels[part].unstandardise(usual[part]);
         let filled = |pattern: Pattern| {
             let shared = held_out.iter().map(Vec::len).min()?;
             let rows: Vec<usize> = (0..shared).filter(|row| held_out[0][*row].pattern == pattern).collect();
-            let of = |pick: fn(&HeldOut) -> f32| {
-                move |part: usize, row: usize| channels[part].unstandardise(pick(&held_out[part][row]))
-            };
-            let (truth, line, typical) =
-                (of(|own| own.truth), of(|own| own.naive), |part: usize, _| channels[part].unstandardise(usual[part]));
-            let naive = error(&rows, &truth, if pattern == Pattern::Outage { &typical } else { &line });
-            (rows.len() >= 5).then(|| Score { error: error(&rows, &truth, &of(|own| own.estimate)), naive })
+            let of = |pick: fn(&HeldOut) -> f32| move |part: usize, row: usize| channels[part].unstandardise(pick(&held_out[part][row]));
+            let error = |guess: Pick<'_>| error(&rows, &of(|own| own.truth), guess);
+            let line = if pattern == Pattern::Outage { f64::INFINITY } else { error(&of(|own| own.naive)) };
+            (rows.len() >= 5).then(|| Score { error: error(&of(|own| own.estimate)), naive: line.min(error(&typical)) })
         };
         let rows: Vec<usize> = (0..trials.iter().map(Vec::len).min().unwrap_or(0)).collect();
-        let of = |pick: fn(&Trial) -> f32| {
-            move |part: usize, row: usize| channels[part].unstandardise(pick(&trials[part][row]))
-        };
+        let of = |pick: fn(&Trial) -> f32| move |part: usize, row: usize| channels[part].unstandardise(pick(&trials[part][row]));
         let forecast = (rows.len() >= 5).then(|| {
-            let [error, last, yesterday] = [of(|own| own.forecast), of(|own| own.last), of(|own| own.yesterday)]
-                .map(|guess| error(&rows, &of(|own| own.truth), &guess));
-            Score { error, naive: last.min(yesterday) }
+            let error = |guess: Pick<'_>| error(&rows, &of(|own| own.truth), guess);
+            let naive = error(&typical).min(error(&of(|own| own.last))).min(error(&of(|own| own.yesterday)));
+            Score { error: error(&of(|own| own.forecast)), naive }
         });
         let [points, gaps, outage] = [Pattern::Points, Pattern::Gaps, Pattern::Outage].map(filled);
         Self { signal: signal.name.clone(), points, gaps, outage, forecast }

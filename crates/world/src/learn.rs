@@ -38,7 +38,6 @@ impl World {
     /// # Errors
     /// If the history is too short or too large, or nothing in it changes.
     pub fn learn(history: &History, options: &LearnOptions) -> Result<Self, WorldError> {
-        crate::tick("start");
         let (mut schema, frame) = lay_out(history, options)?;
         let (grid, progress) = (frame.grid, &options.progress);
         let raw: Vec<(usize, usize, Vec<f64>)> = (frame.columns.into_iter().enumerate())
@@ -70,15 +69,12 @@ impl World {
         };
         let numbers: Vec<usize> = schema.signals.iter().map(|signal| number(signal.entity.as_str())).collect();
         let entity_of: Vec<usize> = channels.iter().map(|channel| numbers[channel.signal]).collect();
-        crate::tick("frame");
 
         let advance = progress.stage("Finding links", channels.len() as u64);
         let entities = names.par_iter().map(|name| Entity::of(name, &schema.signals, &channels, &training)).collect();
         let neighbours = Neighbours::of_all(&channels, &training, &|_, _| true);
-        crate::tick("neighbours");
         let drivers = Drivers::of_all(&training, &neighbours, &entity_of, &|_, _| true, &advance);
         let sources: Vec<Vec<usize>> = drivers.iter().map(Drivers::channels).collect();
-        crate::tick("drivers");
 
         let (fills, held_out): (Vec<_>, Vec<_>) =
             fill::train(&mut training, &channels, &neighbours, &sources, &entity_of, options.seed, progress)
@@ -88,7 +84,6 @@ impl World {
         let advance = progress.stage("Fitting forecasts", channels.len() as u64);
         let (forecasts, trials): (Vec<_>, Vec<_>) =
             forecast::train(&training, &sources, &rhythm, &advance).into_iter().unzip();
-        crate::tick("forecast");
 
         let held_out_from = training.folds[FOLDS - 1].start;
         let usual = |track: &Track| {

@@ -28,16 +28,3 @@ pub use graph::{Correlation, Edge, Entity};
 pub use learn::LearnOptions;
 pub use linear::Propagation;
 pub use world::World;
-
-pub(crate) fn knob(name: &'static str, default: f64) -> f64 {
-    static ALL: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
-    });
-    ALL.iter().find(|(k, _)| k == name).map_or(default, |(_, v)| *v)
-}
-pub(crate) fn tick(name: &str) {
-    static START: std::sync::LazyLock<std::time::Instant> = std::sync::LazyLock::new(std::time::Instant::now);
-    if knob("TICK", 0.0) > 0.0 {
-        eprintln!("{name} {:.2}", START.elapsed().as_secs_f64());
-    }
-}

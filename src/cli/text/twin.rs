@@ -14,7 +14,7 @@ pub(crate) enum Detail {
 }
 
 /// In a screenful, the most rows of accuracy and of links.
-const MOST_SIGNALS: usize = 24;
+const MOST_SIGNALS: usize = 20;
 const MOST_LINKS: usize = 5;
 
 pub(crate) fn json(twin: &Twin) -> Value {

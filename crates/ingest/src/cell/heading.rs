@@ -14,9 +14,7 @@ pub(crate) fn name_and_unit(heading: &str) -> (String, Option<String>) {
     let bracketed = heading.rmatch_indices(['(', '[']).find_map(|(open, bracket)| {
         let close = open + heading[open..].find(if bracket == "(" { ')' } else { ']' })?;
         let inner = &heading[open + 1..close];
-        // `Phase (A)` may be a phase, but `Sensor (a)` is surely not in amperes.
-        let is_unit = unit::symbol(inner).is_some_and(|symbol| inner.len() > 1 || symbol.ends_with(inner));
-        is_unit.then(|| without(open, close + 1, inner))?
+        unit::symbol(inner).and_then(|_| without(open, close + 1, inner))
     });
     let after_comma = || {
         let comma = heading.find(", ")?;

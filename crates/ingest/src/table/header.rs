@@ -42,8 +42,11 @@ pub(super) fn is_number(text: &str) -> bool {
 
 impl Sample {
     pub(super) fn of(mut rows: Vec<Row>) -> Result<Self, Located> {
+        rows.truncate(second_header(&rows).unwrap_or(rows.len()));
         let start = first_reading(&rows).ok_or(Problem::NoRows)?;
         let mut body = rows.split_off(start);
+        let first_line = body[0].line;
+        body.retain(|row| row.line == first_line || !row.cell(0).starts_with('#'));
         let mut above: Vec<Row> = rows.iter().filter(|row| row.filled() > 0).cloned().collect();
         let mut width = usual(body.iter().take(50).map(Row::width)).unwrap_or(0);
         for row in &mut above {
@@ -63,10 +66,6 @@ impl Sample {
         let mut columns: Vec<Column> = Vec::new();
         let mut used = Vec::new();
         if let Some(header) = &header {
-            let time_heading = header.cells.iter().find(|cell| heading::time_rank(cell) == 2);
-            let is_new_header = |row: &Row| time_heading.is_some_and(|heading| row.cells.contains(heading));
-            body.truncate(body.iter().skip(1).position(is_new_header).map_or(body.len(), |at| at + 1));
-            width = usual(body.iter().map(Row::width)).unwrap_or(0);
             columns = described(header, &candidates, &mut used);
             if width == header.cells.len() + 1 && lacks_first_heading(&body) {
                 columns.insert(0, Column::default());
@@ -106,6 +105,23 @@ impl Sample {
     }
 }
 
+/// Where another table starts, after the first one's header and some readings.
+fn second_header(rows: &[Row]) -> Option<usize> {
+    let is_value = |cell: &String| is_number(cell) || Stamp::parse(cell).is_some();
+    let is_header = |row: &Row| row.filled() > 1 && !row.cells.iter().any(is_value) && names_time(row);
+    let first = rows.iter().take(100).position(is_header)?;
+    let is_reading = |row: &Row| {
+        let has_date = row.cells.iter().any(|cell| Stamp::parse(cell).is_some());
+        row.cells.len() >= rows[first].width().max(3) && has_date || row.filled() > 1 && row.cells.iter().all(is_value)
+    };
+    let reading = first + rows[first..].iter().position(is_reading)?;
+    Some(reading + rows[reading..].iter().position(is_header)?)
+}
+
+fn names_time(row: &Row) -> bool {
+    row.cells.iter().any(|cell| heading::time_rank(cell) == 2)
+}
+
 /// The readings start where the column that the last rows have a date in (or else a number) starts to have one.
 fn first_reading(rows: &[Row]) -> Option<usize> {
     let last_rows: Vec<&Row> = rows.iter().rev().filter(|row| row.filled() > 0).take(30).collect();
@@ -119,7 +135,7 @@ fn first_reading(rows: &[Row]) -> Option<usize> {
     let is_reading = |row: &Row| test(row.cell(column));
     // A line of the preamble can pass for a reading, but then the header is still to come.
     let is_header =
-        |row: &Row| !is_reading(row) && row.filled() > 1 && row.cells.iter().any(|c| heading::time_rank(c) == 2);
+        |row: &Row| !is_reading(row) && row.filled() > 1 && names_time(row);
     let header = rows.iter().take(100).position(is_header);
     let header = header
         .filter(|at| rows[..*at].iter().filter(|row| is_reading(row) && row.width() >= rows[*at].width()).count() < 3);

@@ -88,10 +88,10 @@ impl<'a> Table<'a> {
 
     /// The layout under the first delimiter that gives one.
     fn layout(&mut self, from: u64, options: &ReadOptions) -> Result<Layout, Located> {
-        let (mut first_error, mut is_blank) = (None, true);
+        let mut first_error = None;
         for &delimiter in self.delimiters {
             let rows = self.sample(delimiter, from)?;
-            is_blank &= rows.is_empty();
+            
             let last_rows = || rows.iter().rev().take(50);
             if 2 * last_rows().filter(|row| row.cells.len() > 1).count()
                 < last_rows().count().min(4).max(last_rows().count() / 2)
@@ -105,7 +105,7 @@ impl<'a> Table<'a> {
             }
         }
         Err(first_error.unwrap_or(
-            if is_blank && self.ahead.iter().all(Block::is_blank) { Problem::Empty } else { Problem::NoRows }.into(),
+            if  self.ahead.iter().all(Block::is_blank) { Problem::Empty } else { Problem::NoRows }.into(),
         ))
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Form;
 use super::level::{LevelModel, Levels};
 use crate::data::{Calendar, Track};
+use crate::numeric::memory;
 
 /// The number of rival estimates. The first is layer 1's, the second the naive one, the third the level's.
 pub(super) const RIVALS: usize = 7;
@@ -58,7 +59,7 @@ impl Evidence {
         }
         let (values, rows, is_whole) = (&own.values, own.values.len(), scene.form == Form::Whole);
         let Levels { values: levels, lasting, errors: level_errors } = level.estimate(scene);
-        let (readings, settled) = (own.all_readings(), crate::numeric::memory(&levels, 100.0));
+        let (readings, settled) = (own.all_readings(), memory(&levels, 100.0));
         let offsets: Vec<f32> = readings.iter().zip(&levels).map(|(reading, level)| reading - level).collect();
         let changes: Vec<f32> =
             [f32::NAN].into_iter().chain(readings.windows(2).map(|pair| (pair[1] - pair[0]).abs())).collect();
@@ -84,7 +85,7 @@ impl Evidence {
                 let distances = [before.map(|edge| row - edge), after.map(|edge| edge - row)]
                     .map(|distance| distance.unwrap_or(usize::MAX));
                 let nearest = distances[0].min(distances[1]);
-                let line = |values: &[f32]| edges.line(row, values, values);
+                let line = |values: &[f32]| edges.line(row, values);
                 let (first, level) = (values[row], levels[row]);
                 // Far from any reading, what was true at the edges says nothing.
                 let or_level = |value: f32| {
@@ -172,13 +173,10 @@ impl Edges {
         Self { before: hole.start.checked_sub(1), after: Some(hole.end).filter(|end| is_whole && *end < rows) }
     }
 
-    /// At `row`, the straight line from `left` at the edge before to `right` at the edge after.
-    fn line(&self, row: usize, left: &[f32], right: &[f32]) -> f32 {
-        self.between(
-            row,
-            self.before.map_or(f32::NAN, |edge| left[edge]),
-            self.after.map_or(f32::NAN, |edge| right[edge]),
-        )
+    /// At `row`, the straight line between the values at the edges.
+    fn line(&self, row: usize, values: &[f32]) -> f32 {
+        let [left, right] = [self.before, self.after].map(|edge| edge.map_or(f32::NAN, |edge| values[edge]));
+        self.between(row, left, right)
     }
 
     fn between(&self, row: usize, left: f32, right: f32) -> f32 {
@@ -199,33 +197,30 @@ impl Edges {
 
 /// Fading means of the known values up to each row, and from each row on.
 struct Sides {
-    past: Vec<f32>,
-    future: Vec<f32>,
+    /// For each side, the fading sums of the known values and of their weights. The future's run backward.
+    sides: Vec<[Vec<f32>; 2]>,
 }
 
 impl Sides {
     fn of(values: &[f32], rows: f32, with_future: bool) -> Self {
-        let fading = || {
-            let (mut mean, mut count) = (f32::NAN, 0.0);
-            move |value: &f32| {
-                if !value.is_nan() {
-                    count = rows.min(count + 1.0);
-                    mean = if count == 1.0 || (value - mean).abs() < 1e-12 {
-                        *value
-                    } else {
-                        mean + (value - mean) * count.recip()
-                    };
-                }
-                mean
-            }
+        let known = values.iter().map(|value| if value.is_nan() { 0.0 } else { *value }).collect();
+        let mut parts: [Vec<f32>; 2] = [known, values.iter().map(|value| f32::from(!value.is_nan())).collect()];
+        let side = |side: usize| {
+            parts.iter_mut().filter(|_| side == 1).for_each(|part| part.reverse());
+            parts.each_ref().map(|part| memory(part, rows))
         };
-        let mut future: Vec<f32> =
-            values.iter().rev().take(if with_future { usize::MAX } else { 0 }).map(fading()).collect();
-        future.reverse();
-        Self { past: values.iter().map(fading()).collect(), future }
+        Self { sides: (0..=usize::from(with_future)).map(side).collect() }
     }
 
     fn line(&self, edges: &Edges, row: usize) -> f32 {
-        edges.line(row, &self.past, &self.future)
+        let mean = |[sums, weights]: &[Vec<f32>; 2], at: usize| {
+            if weights[at] > 1e-9 { sums[at] / weights[at] } else { f32::NAN }
+        };
+        let future = |edge: usize| mean(&self.sides[1], self.sides[1][0].len() - 1 - edge);
+        edges.between(
+            row,
+            edges.before.map_or(f32::NAN, |edge| mean(&self.sides[0], edge)),
+            edges.after.map_or(f32::NAN, future),
+        )
     }
 }

@@ -21,8 +21,7 @@ pub(crate) struct HeldOut {
     pub(crate) pattern: Pattern,
     pub(crate) truth: f32,
     pub(crate) estimate: f32,
-    /// What layer 1 alone gave.
-    pub(crate) linear: f32,
+
     /// The straight line across the hole.
     pub(crate) naive: f32,
 }
@@ -56,7 +55,6 @@ pub(crate) fn train(
         (equations, without_fold) = fit_all(training);
     }
     let training = &*training;
-    crate::tick("equations");
 
     // Three passes over the history, within bounds; a small system can afford more.
     let rows = training.active.len();
@@ -67,7 +65,6 @@ pub(crate) fn train(
     let play = |plan: &Plan| plan.play(&by_fold[plan.fold()], training, channels, entities, seed);
     let episodes: Vec<Episode> = plans.par_iter().with_max_len(1).map(play).inspect(|_| advance(1)).collect();
     drop(without_fold);
-    crate::tick("episodes");
 
     let advance = progress.stage("Growing trees", count as u64);
     let learn = |(at, equation): (usize, EquationModel)| {
@@ -85,8 +82,8 @@ pub(crate) fn train(
             let (corrector, estimates, surprises) =
                 Corrector::fit(&examples, earlier, &channels[at], boosting, &mut seeded(seed, "trees", at));
             let held_out = |((example, pattern), estimate): ((&Example, &Pattern), f32)| {
-                let [linear, naive, ..] = example.evidence.rivals;
-                HeldOut { pattern: *pattern, truth: example.truth, estimate, linear, naive }
+                let [_, naive, ..] = example.evidence.rivals;
+                HeldOut { pattern: *pattern, truth: example.truth, estimate, naive }
             };
             (corrector, examples.iter().zip(&patterns).skip(earlier).zip(estimates).map(held_out).collect(), surprises)
         });
@@ -102,7 +99,6 @@ pub(crate) fn train(
         let widths = widening(surprises.iter_mut().map(|own| &mut own[form]).collect());
         models.iter_mut().zip(widths).for_each(|((model, _), factors)| model.correctors[form].widen(factors));
     }
-    crate::tick("trees");
     models
 }
 

@@ -76,7 +76,7 @@ pub(crate) fn smooth_window(models: &[&EquationModel], tracks: &mut [Track], cal
     Propagation { sweeps: first.sweeps + second.sweeps, ..second }
 }
 
-fn solve(equations: &[Equation], tracks: &mut [Track], calendar: &Calendar) -> Propagation {
+pub(super) fn solve(equations: &[Equation], tracks: &mut [Track], calendar: &Calendar) -> Propagation {
     let mut system = System::new(equations, tracks);
     let count = system.holes.len();
     if count == 0 {

@@ -169,9 +169,13 @@ impl Gram {
         let weights: Vec<f64> = fit.iter().copied().chain([-1.0]).collect();
         let row = |at: usize| {
             let sums = &self.sums[at * (at + 1) / 2..][..=at];
-            weights[at]
-                * (2.0 * sums.iter().zip(&weights).map(|(sum, weight)| sum * weight).sum::<f64>()
-                    - sums[at] * weights[at])
+            let ((fours, rest), (own, _)) = (sums.as_chunks::<4>(), weights.as_chunks::<4>());
+            let lanes = fours
+                .iter()
+                .zip(own)
+                .fold([0.0; 4], |lanes, (a, b)| std::array::from_fn(|at| lanes[at] + a[at] * b[at]));
+            let rest = rest.iter().zip(&weights[4 * fours.len()..]).map(|(sum, weight)| sum * weight);
+            weights[at] * (2.0 * lanes.into_iter().chain(rest).sum::<f64>() - sums[at] * weights[at])
         };
         (0..self.size).filter(|at| weights[*at] != 0.0).map(row).sum::<f64>().max(0.0)
     }

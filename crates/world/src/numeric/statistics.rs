@@ -54,16 +54,24 @@ pub(crate) fn weighted_median(mut pairs: &mut [(f32, f32)]) -> f32 {
 
 /// The exponential mean of a series up to and with each row, over about `rows` rows.
 pub(crate) fn memory(values: &[f32], rows: f32) -> Vec<f32> {
-    let (rate, mut mean) = (1.0 / rows, values.first().copied().unwrap_or(0.0));
-    let next = |value: &f32| {
-        mean += rate * (value - mean);
-        // A mean that creeps toward zero would reach the subnormal numbers, on which processors are very slow.
-        if (mean - value).abs() < 1e-12 {
-            mean = *value
+    // Keeps a mean that fades toward zero clear of the subnormal numbers, on which processors are very slow.
+    const TINY: f32 = 1e-25;
+    let (rate, keep) = (1.0 / rows, 1.0 - 1.0 / rows);
+    let (mut means, mut last) = (values.to_vec(), values.first().copied().unwrap_or(0.0));
+    let (fours, rest) = means.as_chunks_mut::<4>();
+    let kept = [1, 2, 3, 4].map(|steps| keep.powi(steps));
+    // Four rows at a time, so that only every fourth result waits for the one before it.
+    let mut advance = |four: &mut [f32]| {
+        let mut own = TINY;
+        for (value, kept) in four.iter_mut().zip(kept) {
+            own = own * keep + rate * *value;
+            *value = own + kept * last;
         }
-        mean
+        last = four.last().copied().unwrap_or(last);
     };
-    values.iter().map(next).collect()
+    fours.iter_mut().for_each(|four| advance(four));
+    advance(rest);
+    means
 }
 
 #[cfg(test)]
@@ -72,6 +80,12 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    #[test]
+    fn a_memory_of_a_step_closes_the_same_share_of_the_gap_each_row() {
+        let means = memory(&[0.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0], 2.0);
+        assert!(means.iter().zip(0..).all(|(mean, row)| (mean - (1.0 - 0.5f32.powi(row))).abs() < 1e-6));
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]

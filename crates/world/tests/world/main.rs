@@ -1,0 +1,46 @@
+//! The world twin against a simulated house whose truth is known.
+#![expect(clippy::unwrap_used, reason = "helpers of tests may fail the test")]
+
+mod fill;
+mod forecast;
+mod learn;
+
+use std::sync::LazyLock;
+
+use gemelo_house::{House, START};
+use gemelo_series::{History, Series, Span, Time};
+use gemelo_world::{Estimates, LearnOptions, World};
+
+const LEARNED_DAYS: i64 = 35;
+/// The end of the days that the twin learns from.
+const NOW: Time = Time(START.0 + LEARNED_DAYS * Span::DAY.0);
+
+fn house() -> House {
+    House::new(LEARNED_DAYS as u32 + 14, 3)
+}
+
+static TRUTH: LazyLock<History> = LazyLock::new(|| house().history());
+static PAST: LazyLock<History> = LazyLock::new(|| TRUTH.during(|time| time <= NOW));
+static WORLD: LazyLock<World> = LazyLock::new(|| learn(&PAST));
+
+fn learn(history: &History) -> World {
+    World::learn(history, &LearnOptions::default()).unwrap()
+}
+
+/// A series with one reading an hour.
+fn hourly(name: &str, values: impl IntoIterator<Item = f64>) -> Series {
+    Series::numbers(name, (0..).map(|hour| START + Span::HOUR * hour).zip(values))
+}
+
+/// The mean error of a signal's estimates against `truth`, and the share of true values inside the interval.
+fn judge(estimates: &Estimates, truth: &History, name: &str) -> (f64, f64) {
+    let (signal, truth) = (estimates.get(name).unwrap(), truth.get(name).unwrap());
+    let rows = (0..estimates.times.len()).filter(|row| signal.is_estimate(*row));
+    let pairs: Vec<(usize, f64)> = rows
+        .filter_map(|row| Some((row, truth.values[truth.times.binary_search(&estimates.times[row]).ok()?])))
+        .collect();
+    assert!(!pairs.is_empty(), "{name} has no estimates");
+    let error: f64 = pairs.iter().map(|(row, truth)| (signal.values[*row] - truth).abs()).sum();
+    let inside = pairs.iter().filter(|(row, truth)| (signal.low[*row]..=signal.high[*row]).contains(truth)).count();
+    (error / pairs.len() as f64, inside as f64 / pairs.len() as f64)
+}
