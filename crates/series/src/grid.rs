@@ -112,8 +112,12 @@ pub(crate) fn choose_step(series: &[(&Series, Sampling)], length: Span) -> (Span
     let own = |sampling: &Sampling| if let Sampling::Every(period) = sampling { Some(*period) } else { None };
     let mut periods: Vec<Span> = series.iter().filter_map(|(_, sampling)| own(sampling)).collect();
     periods.sort_unstable();
-    if 2 * periods.len() > series.len() {
-        return (periods[(periods.len() - 1) / 2], true);
+    let most_rows = (20_000_000 / series.len().max(1)).clamp(2000, 200_000);
+    if let Some(&period) = periods.get(periods.len().saturating_sub(1) / 2)
+        && (2 * periods.len() > series.len()
+            || (4 * periods.len() >= series.len() && length < period * most_rows as i64))
+    {
+        return (period, true);
     }
     // Changes come in bursts, so neither the usual gap nor the mean gap would do alone.
     let pace = |(series, sampling): &(&Series, Sampling)| {
@@ -128,7 +132,6 @@ pub(crate) fn choose_step(series: &[(&Series, Sampling)], length: Span) -> (Span
     paces.sort_unstable();
     let pace = paces.get(paces.len() / 3).copied().unwrap_or(Span::MINUTE);
     let readings: usize = series.iter().map(|(series, _)| series.times.len()).sum();
-    let most_rows = (20_000_000 / series.len().max(1)).clamp(2000, 200_000);
     let fewest_rows = readings.clamp(1, 2000);
     let step = pace.min(Span(length.0 / fewest_rows as i64).max(Span(pace.0 / 4)));
     (round_step(step.max(Span(length.0 / most_rows as i64 + 1))), false)

@@ -99,7 +99,7 @@ fn things(name: &str) -> Vec<String> {
     let is_domain = |text: &str| text.len() > 2 && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
     let name = name.split_once('.').filter(|(domain, _)| is_domain(domain)).map_or(name, |(_, rest)| rest);
     let (mut things, mut follows_thing) = (Vec::<String>::new(), false);
-    for word in words(name) {
+    for word in words(name.split(['(', '[']).next().unwrap_or(name)) {
         let is_number = word.bytes().all(|byte| byte.is_ascii_digit());
         match things.last_mut() {
             Some(last) if is_number && follows_thing => *last = format!("{last} {word}"),

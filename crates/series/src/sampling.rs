@@ -46,7 +46,7 @@ impl Sampling {
             return Self::OnChange;
         }
         if tabular || (gaps.len() >= 3 && share(0.1) >= 0.98) {
-            return Self::Every(if share(0.0) > 0.5 || tabular { median } else { tidy(median) });
+            return Self::Every(if share(0.0) > 0.5 { median } else { tidy(median) });
         }
         let changes: Vec<f64> = examined(series).map(|at| (series.values[at] - series.values[at - 1]).abs()).collect();
         let repeats = changes.iter().filter(|change| **change == 0.0).count() as f64 / changes.len() as f64;

@@ -185,7 +185,11 @@ fn notes_on(signals: &[Signal]) -> Vec<String> {
     let named = |test: &dyn Fn(&Signal) -> bool| signals.iter().filter(|s| test(s)).map(|s| &s.name).collect();
     note(&mut notes, "meters, learned as rates", named(&|signal| signal.kind == Kind::Meter));
     note(&mut notes, "free text, not learned", named(&|signal| signal.kind == Kind::Text));
-    note(&mut notes, "recorded on change, so values hold until the next", named(&|s| s.sampling == Sampling::OnChange));
+    note(
+        &mut notes,
+        "recorded on change, so values hold until the next",
+        named(&|s| s.sampling == Sampling::OnChange && s.channels() > 0),
+    );
     let mut codes: Vec<f64> = signals.iter().flat_map(|signal| signal.missing_codes.clone()).collect();
     codes.sort_by(f64::total_cmp);
     codes.dedup();

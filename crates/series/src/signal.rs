@@ -60,7 +60,8 @@ impl Signal {
 
     /// The name without its entity in front.
     pub fn feature(&self) -> &str {
-        self.name.strip_prefix(&self.entity).and_then(|rest| rest.strip_prefix('/')).unwrap_or(&self.name)
+        let rest = self.name.strip_prefix(&self.entity).and_then(|rest| rest.strip_prefix(['/', '_', ',', ' ']));
+        rest.map(str::trim_start).filter(|rest| !rest.is_empty()).unwrap_or(&self.name)
     }
 
     fn describe_numbers(&mut self, series: &Series) {

@@ -76,13 +76,17 @@ impl Accuracy {
         let filled = |pattern: Pattern| {
             let shared = held_out.iter().map(Vec::len).min()?;
             let rows: Vec<usize> = (0..shared).filter(|row| held_out[0][*row].pattern == pattern).collect();
-            let of = |pick: fn(&HeldOut) -> f32| move |part: usize, row: usize| channels[part].unstandardise(pick(&held_out[part][row]));
+            let of = |pick: fn(&HeldOut) -> f32| {
+                move |part: usize, row: usize| channels[part].unstandardise(pick(&held_out[part][row]))
+            };
             let error = |guess: Pick<'_>| error(&rows, &of(|own| own.truth), guess);
             let line = if pattern == Pattern::Outage { f64::INFINITY } else { error(&of(|own| own.naive)) };
             (rows.len() >= 5).then(|| Score { error: error(&of(|own| own.estimate)), naive: line.min(error(&typical)) })
         };
         let rows: Vec<usize> = (0..trials.iter().map(Vec::len).min().unwrap_or(0)).collect();
-        let of = |pick: fn(&Trial) -> f32| move |part: usize, row: usize| channels[part].unstandardise(pick(&trials[part][row]));
+        let of = |pick: fn(&Trial) -> f32| {
+            move |part: usize, row: usize| channels[part].unstandardise(pick(&trials[part][row]))
+        };
         let forecast = (rows.len() >= 5).then(|| {
             let error = |guess: Pick<'_>| error(&rows, &of(|own| own.truth), guess);
             let naive = error(&typical).min(error(&of(|own| own.last))).min(error(&of(|own| own.yesterday)));

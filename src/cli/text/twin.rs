@@ -124,7 +124,7 @@ fn accuracy(page: &mut Page, world: &World, name: &str, detail: Detail) {
         "Mean error on held-out readings from {}, with a naive guess's in brackets",
         moment(world.held_out_from())
     ));
-    let ahead = format!("{} ahead", world.scored_horizon());
+    let ahead = format!("{} ahead", world.scored_horizon().roughly());
     page.table(
         &["signal", "unit", "one reading lost", "a gap", "sensor dead", &ahead],
         2,

@@ -10,8 +10,22 @@ use crate::limits;
 use crate::table::{Block, Blocks};
 
 pub(super) fn is_json(block: &Block) -> bool {
-    let mut marks = block.bytes.iter().filter(|byte| !byte.is_ascii_whitespace());
-    matches!((marks.next(), marks.next()), (Some(b'{'), Some(b'"')) | (Some(b'['), Some(b'{')))
+    let opens = |text: &[u8], first: u8, second: u8| {
+        text.trim_ascii_start()
+            .split_first()
+            .is_some_and(|(a, rest)| *a == first && rest.trim_ascii_start().first() == Some(&second))
+    };
+    opens(&block.bytes, b'[', b'{')
+        || block.bytes.split(|byte| *byte == b'\n').take(3).any(|line| opens(line, b'{', b'"'))
+}
+
+/// The object on a line. Python writes NaN and Infinity as bare words, which JSON does not allow.
+fn object(line: &str) -> Option<Map<String, Value>> {
+    let line = line.trim_end().trim_end_matches(',');
+    let without =
+        |line: String, word: &str| line.replace(&format!(": {word}"), ": null").replace(&format!(":{word}"), ":null");
+    let repaired = || ["NaN", "Infinity", "-Infinity"].into_iter().fold(line.to_owned(), without);
+    serde_json::from_str(line).or_else(|_| serde_json::from_str(&repaired())).ok()
 }
 
 /// The objects as a table whose header is line 0, and the lines that are not objects.
@@ -29,10 +43,10 @@ pub(super) fn blocks<'a>(
             array.extend(&block.bytes);
             continue;
         }
-        for (line, text) in (block.first_line..).zip(block.text()?.lines()) {
-            match serde_json::from_str(text) {
-                Ok(object) => table.row(&object).map_err(|problem| problem.at(line))?,
-                Err(_) => {
+        for (line, text) in (block.first_line..).zip(block.text()?.lines().flat_map(|line| line.split('\r'))) {
+            match object(text) {
+                Some(object) => table.row(&object).map_err(|problem| problem.at(line))?,
+                None => {
                     let reason = "not a JSON object".to_owned();
                     skipped.extend((!text.trim().is_empty()).then_some(Skipped { line, last_line: line, reason }));
                     table.rows.end_row();

@@ -40,11 +40,9 @@ impl<R: Read> Cutter<R> {
             self.ended = read.map_err(|error| error.downcast().unwrap_or_else(Problem::Io))? < BLOCK_BYTES;
             let (end, open_quote) = end_of_rows(&bytes);
             match (end, open_quote) {
-                (_, Some(quote)) if self.ended => {
-                    // A file that was cut off in its last row loses only that row.
-                    if lines(bytes[quote..].trim_ascii_end()) > 0 {
-                        return Err(Problem::OpenQuote.at(self.line + lines(&bytes[..quote])));
-                    }
+                // A file that was cut off in its last row loses only that row.
+                (_, Some(quote)) if self.ended && lines(bytes[quote..].trim_ascii_end()) > 0 => {
+                    return Err(Problem::OpenQuote.at(self.line + lines(&bytes[..quote])));
                 }
                 _ if self.ended => {}
                 (Some(end), _) => {

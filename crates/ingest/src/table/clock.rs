@@ -132,7 +132,7 @@ impl Clock {
         if let Some(unit) = options.time_unit {
             return (is_named || column == 0).then_some(Self::Count(column, unit));
         }
-        if !is_named && !(is_ordered && column == 0) {
+        if !(is_named || (is_ordered && column == 0)) {
             return None;
         }
         if sample.mostly(column, |cell| from_digits(cell).is_some()) {
@@ -196,9 +196,10 @@ impl Clock {
         match self {
             Self::Calendar { .. } => None,
             Self::Count(_, TimeUnit::Excel) => Some("times are Excel's day numbers (--time-unit changes this)".into()),
-            Self::Count(_, unit) => {
-                Some(format!("times count {unit} from 1970-01-01T00:00:00Z (--time-unit changes this)"))
-            }
+            Self::Count(_, unit) => Some(format!(
+                "times count {} from 1970-01-01T00:00:00Z (--time-unit changes this)",
+                format!("{unit:?}").to_lowercase()
+            )),
             Self::Rows(interval) => {
                 Some(format!("rows have no times, and follow every {interval} from 1970-01-01T00:00:00Z"))
             }

@@ -134,8 +134,7 @@ fn first_reading(rows: &[Row]) -> Option<usize> {
     let (_, column, test) = dates.filter(|dates| 2 * dates.0 >= numbers.map_or(0, |numbers| numbers.0)).or(numbers)?;
     let is_reading = |row: &Row| test(row.cell(column));
     // A line of the preamble can pass for a reading, but then the header is still to come.
-    let is_header =
-        |row: &Row| !is_reading(row) && row.filled() > 1 && names_time(row);
+    let is_header = |row: &Row| !is_reading(row) && row.filled() > 1 && names_time(row);
     let header = rows.iter().take(100).position(is_header);
     let header = header
         .filter(|at| rows[..*at].iter().filter(|row| is_reading(row) && row.width() >= rows[*at].width()).count() < 3);
@@ -194,6 +193,7 @@ fn described(header: &Row, rows: &[&Row], used: &mut Vec<u64>) -> Vec<Column> {
     let mut headings: Vec<String> = header.cells.iter().map(|cell| tidy(cell)).collect();
     let mut groups = vec![None; headings.len()];
     used.push(header.line);
+    let time = headings.iter().position(|heading| heading::time_rank(heading) == 2);
     let is_repeated = |headings: &[String]| {
         let named = headings.iter().filter(|heading| !heading.is_empty());
         named.clone().collect::<HashSet<_>>().len() < named.count()
@@ -203,7 +203,7 @@ fn described(header: &Row, rows: &[&Row], used: &mut Vec<u64>) -> Vec<Column> {
     for row in others {
         let adds = is_repeated(&headings) && row.line.abs_diff(header.line) <= 2;
         let mut group = "";
-        for (at, heading) in headings.iter_mut().enumerate().filter(|(_, heading)| heading::time_rank(heading) < 2) {
+        for (at, heading) in headings.iter_mut().enumerate().filter(|(at, _)| Some(*at) != time) {
             // A merged cell leaves its text in its first column only.
             group = if row.cell(at).is_empty() && row.line < header.line { group } else { row.cell(at) };
             if group.is_empty() || heading.is_empty() {

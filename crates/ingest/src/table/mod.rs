@@ -88,13 +88,17 @@ impl<'a> Table<'a> {
 
     /// The layout under the first delimiter that gives one.
     fn layout(&mut self, from: u64, options: &ReadOptions) -> Result<Layout, Located> {
+        if self.peek(1)?.is_none() && self.ahead.iter().all(Block::is_blank) {
+            return Err(Problem::Empty.into());
+        }
         let mut first_error = None;
         for &delimiter in self.delimiters {
             let rows = self.sample(delimiter, from)?;
-            
+
             let last_rows = || rows.iter().rev().take(50);
-            if 2 * last_rows().filter(|row| row.cells.len() > 1).count()
-                < last_rows().count().min(4).max(last_rows().count() / 2)
+            if rows.is_empty()
+                || 2 * last_rows().filter(|row| row.cells.len() > 1).count()
+                    < last_rows().count().min(4).max(last_rows().count() / 2)
             {
                 continue;
             }
@@ -104,9 +108,7 @@ impl<'a> Table<'a> {
                 Err(error) => return Err(first_error.unwrap_or(error)),
             }
         }
-        Err(first_error.unwrap_or(
-            if  self.ahead.iter().all(Block::is_blank) { Problem::Empty } else { Problem::NoRows }.into(),
-        ))
+        Err(first_error.unwrap_or(Problem::NoRows.into()))
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::Training;
 use crate::graph::Neighbours;
-use crate::numeric::{Folded, Gram, Regressor, Vectors, memory, strongest};
+use crate::numeric::{Folded, Gram, Regressor, Vectors, dot, memory, strongest};
 
 /// The rows over which a channel's past is remembered.
 const MEMORIES: [f32; 3] = [4.0, 16.0, 64.0];
@@ -152,8 +152,9 @@ fn select(channel: usize, mates: &[usize], candidates: &[usize], training: &Trai
     let own_errors = regression.errors_of(&sums.whole.ridge(&used(&[]), PENALTY));
     let driver = |(at, gain): (&usize, f64)| {
         let values = &training.tracks[candidates[*at]].values;
-        let changes: Vec<f32> = values.windows(2).map(|pair| pair[1] - pair[0]).collect();
-        let response = |delay: usize| crate::numeric::dot(&changes, &own_errors[(delay + 1).min(own_errors.len())..]);
+        let persistence = dot(values, &values[1..]) / dot(values, values).max(1e-9);
+        let news: Vec<f32> = values.windows(2).map(|pair| pair[1] - persistence * pair[0]).collect();
+        let response = |delay: usize| dot(&news, &own_errors[(delay + 1).min(own_errors.len())..]);
         Driver { channel: candidates[*at], gain: gain as f32, delay: strongest(1..=LONGEST_DELAY, 1, response)[0] }
     };
     let mut drivers: Vec<Driver> = chosen.iter().zip(gains).map(driver).collect();

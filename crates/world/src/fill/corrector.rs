@@ -157,7 +157,7 @@ impl Corrector {
         let mut view = View { blend, unit, features: [0.0; FEATURES], levers: [0.0; LEVERS] };
         let gaps = || evidence.rivals.iter().chain(&evidence.hints).map(|other| other - blend);
         let differences = gaps().chain(evidence.moves).map(|difference| difference / unit);
-        let neighbours = evidence.neighbours.into_iter().flat_map(|[reading, turn]| [reading, turn]);
+        let neighbours = evidence.neighbours.into_iter().flatten();
         let all = [blend, unrest].into_iter().chain(differences).chain(evidence.circumstances).chain(neighbours);
         view.features.iter_mut().zip(all).for_each(|(feature, value)| *feature = value);
         let longest = 4.0 * unit;

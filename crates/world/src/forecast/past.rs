@@ -76,9 +76,9 @@ impl<'a> Past<'a> {
     pub(super) fn daily_shape(&self, calendar: &Calendar) -> Vec<f32> {
         let Some(shape) = self.shapes.first() else { return Vec::new() };
         let mut parts = vec![Vec::new(); self.cycle().min(96)];
-        for row in shape.len().saturating_sub(self.cycle())..shape.len() {
-            let part = part_of_day(calendar.time_of_day[row], parts.len());
-            parts[part].push(shape[row]);
+        for (value, time) in shape.iter().zip(&calendar.time_of_day).rev().take(self.cycle()) {
+            let part = part_of_day(*time, parts.len());
+            parts[part].push(*value);
         }
         parts.into_iter().map(|part| if part.is_empty() { 0.0 } else { crate::numeric::mean(part) as f32 }).collect()
     }

@@ -22,8 +22,8 @@ fn fill(history: &History, form: Form) -> Estimates {
 
 #[test]
 fn points_gaps_and_outages_are_filled_closely_with_intervals_that_hold() {
-    let cases: [(fn(i64) -> bool, f64); 3] =
-        [(|row| row % 7 == 0, 0.07), (|row| row % 130 < 30, 0.15), (|_| true, 0.3)];
+    type IsHidden = fn(i64) -> bool;
+    let cases: [(IsHidden, f64); 3] = [(|row| row % 7 == 0, 0.07), (|row| row % 130 < 30, 0.15), (|_| true, 0.3)];
     for (is_hidden, most) in cases {
         for form in [Form::Whole, Form::Live] {
             let filled = fill(&holed("hall/temperature", is_hidden), form);
