@@ -1,14 +1,14 @@
 //! What a user can override: the contents of a `gemelo.toml`, and the options that mirror it.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use gemelo_ingest::{ReadOptions, zone_named};
 use gemelo_series::UnknownName;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer};
 
-use crate::{DateOrder, Decimal, Error, Kind, LearnOptions, Period, Progress, Span, Time, TimeUnit};
+use crate::{DateOrder, Decimal, Error, Kind, Layers, LearnOptions, Period, Progress, Span, Time, TimeUnit};
 
 /// Overrides for reading and learning. The default works everything out from the history.
 ///
@@ -45,6 +45,13 @@ pub struct Config {
     pub step: Option<Span>,
     /// Seeds every random choice in learning.
     pub seed: u64,
+    /// Signals that are set from outside.
+    pub inputs: Vec<String>,
+    /// A folder of twins to reuse models from, and to add each new twin to.
+    pub library: Option<PathBuf>,
+    /// Which layers fill holes.
+    #[serde(skip)]
+    pub layers: Layers,
     /// Periods not to learn from.
     pub skip: Vec<Skip>,
     /// Receives the progress of long work.
@@ -116,7 +123,7 @@ impl Config {
         })
     }
 
-    pub(crate) fn learn_options(&self) -> Result<LearnOptions, Error> {
+    pub(crate) fn learn_options(&self) -> Result<LearnOptions<'static>, Error> {
         let period = |skip: &Skip| {
             let next_day = skip
                 .to
@@ -136,6 +143,9 @@ impl Config {
             step: self.step,
             timezone: self.zone()?,
             skipped,
+            inputs: self.inputs.clone(),
+            layers: self.layers,
+            library: Vec::new(),
             progress: self.progress.clone(),
         })
     }

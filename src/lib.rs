@@ -28,7 +28,9 @@
 
 mod config;
 mod error;
+mod graphviz;
 mod inspection;
+mod library;
 mod output;
 mod overrides;
 mod twin;
@@ -45,6 +47,7 @@ pub use gemelo_series::{
     Time,
 };
 pub use gemelo_world::*;
+pub use graphviz::graphviz;
 pub use inspection::{InspectedSignal, Inspection};
 pub use output::{write_estimates, write_file, write_history};
 pub use twin::{Provenance, Twin};

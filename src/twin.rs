@@ -5,13 +5,14 @@ use std::path::Path;
 use gemelo_series::plural;
 use serde::{Deserialize, Serialize};
 
-use crate::{Config, Error, History, World, twin_file};
+use crate::{Config, Edit, Error, History, LearnOptions, Reuse, World, WorldError, library, twin_file};
 
 /// A learned twin of a home, a building or a plant.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Twin {
     pub(crate) provenance: Provenance,
     pub(crate) world: World,
+    pub(crate) reuse: Option<Reuse>,
 }
 
 /// What a twin was learned from. It holds no paths.
@@ -31,7 +32,48 @@ impl Twin {
     /// # Errors
     /// If the history is too short or too large, or nothing in it changes.
     pub fn learn(history: &History, config: &Config) -> Result<Self, Error> {
-        Ok(Self { world: World::learn(history, &config.learn_options()?)?, provenance: Provenance::of(history) })
+        Self::made(Provenance::of(history), config, |options| World::learn(history, options))
+    }
+
+    /// This twin brought up to date with a newer history; see [`World::update`].
+    ///
+    /// # Errors
+    /// If the history has too few rows after the twin's last.
+    pub fn update(&self, history: &History, config: &Config) -> Result<Self, Error> {
+        let mut twin = Self::made(Provenance::of(history), config, |options| self.world.update(history, options))?;
+        if twin.reuse.as_ref().is_some_and(|reuse| reuse.learned.is_empty()) {
+            let newer = history.during(|time| time > self.world.grid().end());
+            twin.provenance.files += self.provenance.files;
+            twin.provenance.readings = self.provenance.readings + newer.readings();
+        }
+        Ok(twin)
+    }
+
+    /// This twin with a changed structure; see [`World::edit`].
+    ///
+    /// # Errors
+    /// If an edit names something unknown, makes no sense, or needs a history that is not given.
+    pub fn edit(&self, edits: &[Edit], history: Option<&History>, config: &Config) -> Result<Self, Error> {
+        Self::made(self.provenance.clone(), config, |options| self.world.edit(edits, history, options))
+    }
+
+    /// Runs `make` with the configuration's library, and adds the result to it if anything was learned.
+    fn made(
+        provenance: Provenance,
+        config: &Config,
+        make: impl FnOnce(&LearnOptions<'_>) -> Result<(World, Reuse), WorldError>,
+    ) -> Result<Self, Error> {
+        let known = config.library.as_deref().map(library::open).transpose()?.unwrap_or_default();
+        let (world, reuse) =
+            make(&LearnOptions { library: known.iter().map(Self::world).collect(), ..config.learn_options()? })?;
+        let folder = config.library.as_deref().filter(|_| !reuse.learned.is_empty());
+        let twin = Self { provenance, world, reuse: Some(reuse) };
+        folder.map_or(Ok(()), |folder| library::add(folder, &twin)).map(|()| twin)
+    }
+
+    /// For a twin that was just learned, updated or edited: which of its models came from earlier twins.
+    pub fn reuse(&self) -> Option<&Reuse> {
+        self.reuse.as_ref()
     }
 
     /// Opens a saved twin.

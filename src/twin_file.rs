@@ -19,16 +19,21 @@ const MARK: &[u8; 12] = b"gemelo twin\n";
 const FORMAT: u32 = 1;
 
 pub(crate) fn write(twin: &Twin, path: &Path) -> Result<(), Error> {
-    write_file(path, |out| {
-        let encode = || {
-            let (provenance, world) = (postcard::to_stdvec(&twin.provenance)?, postcard::to_stdvec(&twin.world)?);
-            postcard::to_stdvec(&[("provenance", provenance), ("world", world)][..])
-        };
-        let body = encode().map_err(std::io::Error::other)?;
-        [&MARK[..], &FORMAT.to_le_bytes(), &crc32fast::hash(&body).to_le_bytes(), &body]
-            .into_iter()
-            .try_for_each(|bytes| out.write_all(bytes))
-    })
+    let body = encode(twin);
+    let parts = [&MARK[..], &FORMAT.to_le_bytes(), &crc32fast::hash(&body).to_le_bytes(), &body];
+    write_file(path, |out| parts.into_iter().try_for_each(|bytes| out.write_all(bytes)))
+}
+
+pub(crate) fn checksum(twin: &Twin) -> u32 {
+    crc32fast::hash(&encode(twin))
+}
+
+fn encode(twin: &Twin) -> Vec<u8> {
+    let parts = || {
+        let (provenance, world) = (postcard::to_stdvec(&twin.provenance)?, postcard::to_stdvec(&twin.world)?);
+        postcard::to_stdvec(&[("provenance", provenance), ("world", world)][..])
+    };
+    parts().expect("every part is made of types that postcard can encode")
 }
 
 pub(crate) fn read(path: &Path) -> Result<Twin, Error> {
@@ -54,6 +59,7 @@ pub(crate) fn read(path: &Path) -> Result<Twin, Error> {
     Ok(Twin {
         provenance: part(&parts, "provenance").ok_or_else(damaged)?,
         world: part(&parts, "world").ok_or_else(damaged)?,
+        reuse: None,
     })
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Parser, Subcommand};
 use gemelo::{Config, DateOrder, Decimal, Error, History, Provenance, Span, TimeUnit, Twin};
 
-use crate::commands::{completions, convert, demo, fill, forecast, inspect, learn, show};
+use crate::commands::{compare, completions, convert, demo, edit, fill, forecast, inspect, learn, show, whatif};
 use crate::terminal::Terminal;
 
 /// A digital twin that builds itself from sensor history
@@ -36,6 +36,10 @@ pub(crate) enum Command {
     Show(show::Show),
     Fill(fill::Fill),
     Forecast(forecast::Forecast),
+    #[command(name = "whatif")]
+    WhatIf(whatif::WhatIf),
+    Edit(edit::EditCommand),
+    Compare(compare::Compare),
     Completions(completions::Completions),
 }
 
@@ -132,4 +136,9 @@ impl TableOutput {
 
 fn zone(name: &str) -> Result<String, String> {
     gemelo_ingest::zone_named(name).map(|_| name.to_owned())
+}
+
+/// Splits `NAME=VALUE`.
+pub(crate) fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.rsplit_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write it as NAME=VALUE")
 }

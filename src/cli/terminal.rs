@@ -46,6 +46,12 @@ impl Terminal {
         }
     }
 
+    pub(crate) fn warnings(&self, warnings: &[String]) {
+        for warning in warnings {
+            self.aside(&format!("{} {}", style("warning:").for_stderr().yellow(), printable(warning)));
+        }
+    }
+
     pub(crate) fn error(&self, error: &Error) {
         self.bar.finish_and_clear();
         self.aside(&format!("{} {}", style("error:").for_stderr().red().bold(), printable(&error.to_string())));

@@ -110,7 +110,8 @@ pub fn write_history(history: &History, path: impl AsRef<Path>) -> Result<(), Er
     write(path.as_ref(), &headings, chunks)
 }
 
-/// Writes a wide table: `time`, for a forecast `origin`, then each signal with its `:low` and `:high`.
+/// Writes a wide table: `time`, for a forecast `origin`, then each signal with its `:low`, `:high` and,
+/// for a what-if, `:baseline`.
 /// The path `-` is standard output.
 ///
 /// # Errors
@@ -124,7 +125,9 @@ pub fn write_estimates(estimates: &Estimates, path: impl AsRef<Path>) -> Result<
         times.iter().map(|(name, _)| Heading { name: (*name).into(), holds: Holds::Times }).collect();
     let mut columns = Vec::new();
     for signal in &estimates.signals {
-        for (ending, values) in [("", &signal.values), (":low", &signal.low), (":high", &signal.high)] {
+        let parts =
+            [("", &signal.values), (":low", &signal.low), (":high", &signal.high), (":baseline", &signal.baseline)];
+        for (ending, values) in parts.into_iter().filter(|(_, values)| !values.is_empty()) {
             let holds = if signal.states.is_empty() { Holds::Numbers } else { Holds::Mixed };
             headings.push(Heading { name: format!("{}{ending}", signal.name), holds });
             columns.push((values, &signal.states));

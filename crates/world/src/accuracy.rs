@@ -62,8 +62,7 @@ impl Accuracy {
         type Pick<'a> = &'a dyn Fn(usize, usize) -> f64;
         let error = |rows: &[usize], truth: Pick<'_>, guess: Pick<'_>| {
             let value = |row: usize, pick: Pick<'_>| {
-                let band = |value: f64| Band { value, low: value, high: value, mean: value };
-                let bands: Vec<Band> = (0..channels.len()).map(|part| band(pick(part, row))).collect();
+                let bands: Vec<Band> = (0..channels.len()).map(|part| Band::exactly(pick(part, row))).collect();
                 if matches!(signal.kind, Kind::Measurement | Kind::Meter) {
                     bands[0].value
                 } else {

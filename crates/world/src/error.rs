@@ -28,4 +28,10 @@ pub enum WorldError {
     OriginOutside { from: Time, first: Time, last: Time },
     #[error("the answer would have {}, past the limit of {}; ask for a shorter time or fewer origins", plural(*cells, "value"), plural(*limit, "value"))]
     AnswerTooLarge { cells: usize, limit: usize },
+    #[error("the history ends at {given}, and the twin already knows everything up to {learned}; give newer readings")]
+    NothingNewer { learned: Time, given: Time },
+    #[error("{0}")]
+    Plan(String),
+    #[error("{0}")]
+    Edit(String),
 }

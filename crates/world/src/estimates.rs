@@ -19,6 +19,18 @@ pub(crate) struct Band {
     pub(crate) mean: f64,
 }
 
+impl Band {
+    pub(crate) fn exactly(value: f64) -> Self {
+        Self { value, low: value, high: value, mean: value }
+    }
+
+    pub(crate) fn shifted(self, by: f64, (least, most): (f64, f64)) -> Self {
+        let [value, low, high, mean] =
+            [self.value, self.low, self.high, self.mean].map(|own| (own + by).clamp(least, most));
+        Self { value, low, high, mean }
+    }
+}
+
 /// A table of measured and estimated values.
 #[derive(Clone, Debug, Default)]
 pub struct Estimates {
@@ -57,17 +69,23 @@ pub struct Estimated {
     pub low: Vec<f64>,
     /// The upper end.
     pub high: Vec<f64>,
+    /// For a what-if, the value with no intervention. Otherwise empty.
+    pub baseline: Vec<f64>,
 }
 
 impl Estimated {
+    /// A column with no rows yet.
+    pub(crate) fn empty(signal: &Signal, column: &Column) -> Self {
+        let states = if is_compass(signal) { COMPASS.map(String::from).to_vec() } else { column.states.clone() };
+        Self { name: signal.name.clone(), states, ..Self::default() }
+    }
+
     /// A column that holds the measured values so far.
     pub(crate) fn measured(signal: &Signal, column: &Column) -> Self {
-        let is_compass = signal.kind == Kind::Angle && !signal.states.is_empty();
-        let states = if is_compass { COMPASS.map(String::from).to_vec() } else { column.states.clone() };
         let values =
-            column.values.iter().map(|value| if is_compass { compass_point(*value) } else { *value }).collect();
+            column.values.iter().map(|value| if is_compass(signal) { compass_point(*value) } else { *value }).collect();
         let unset = vec![f64::NAN; column.values.len()];
-        Self { name: signal.name.clone(), states, values, low: unset.clone(), high: unset }
+        Self { values, low: unset.clone(), high: unset, ..Self::empty(signal, column) }
     }
 
     /// Whether the value at a row is an estimate and not a reading.
@@ -154,6 +172,10 @@ fn rounded(signal: &Signal, [value, low, high]: [f64; 3]) -> [f64; 3] {
     let digits = -finest.max(1e-300).log10().floor().clamp(-22.0, 0.0) as i32;
     let shift = 10f64.powi(digits);
     [(value * shift).round(), (low * shift).floor(), (high * shift).ceil()].map(|value| value / shift + 0.0)
+}
+
+fn is_compass(signal: &Signal) -> bool {
+    signal.kind == Kind::Angle && !signal.states.is_empty()
 }
 
 fn compass_point(degrees: f64) -> f64 {

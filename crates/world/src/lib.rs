@@ -1,12 +1,16 @@
 //! The world twin: how the signals of a system depend on each other, and the answers that follow.
 //!
-//! [`World::learn`] finds entities and links in a history and fits the models behind [`World::fill`] and
-//! [`World::forecast`]. Everything here is synchronous and seeded, does no I/O, and gives the same result on any
-//! number of threads.
+//! [`World::learn`] finds entities and links in a history and fits the models behind [`World::fill`],
+//! [`World::forecast`] and [`World::whatif`]. [`World::edit`] and [`World::update`] make a changed twin.
+//! Everything here is synchronous and seeded, does no I/O, and gives the same result on any number of threads.
 
 mod accuracy;
+mod answers;
+mod bridge;
+mod comparison;
 mod data;
 mod dynamics;
+mod edit;
 mod error;
 mod estimates;
 mod fill;
@@ -14,17 +18,28 @@ mod forecast;
 mod graph;
 mod learn;
 mod linear;
+mod model;
 mod numeric;
 mod trees;
 mod world;
 
 pub use accuracy::{Accuracy, Score};
+pub use answers::{Effect, Plan, WhatIf};
+pub use comparison::{Changes, Comparison, Difference};
 pub use dynamics::Link;
+pub use edit::Edit;
 pub use error::WorldError;
 pub use estimates::{Estimated, Estimates};
 pub use fill::Form;
 pub use forecast::Origins;
 pub use graph::{Correlation, Edge, Entity};
-pub use learn::LearnOptions;
+pub use learn::{Layers, LearnOptions, Reuse};
 pub use linear::Propagation;
 pub use world::World;
+
+pub(crate) fn knob(name: &'static str, default: f64) -> f64 {
+    static ALL: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
+        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
+    });
+    ALL.iter().find(|(k, _)| k == name).map_or(default, |(_, v)| *v)
+}

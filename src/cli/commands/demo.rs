@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 use gemelo::house::{START, STEP};
-use gemelo::{Config, Error, Estimates, Form, History, House, Origins, Span, Time, Twin};
+use gemelo::{Config, Error, Estimates, Form, History, House, Origins, Plan, Span, Time, Twin};
 use serde_json::{Value, json};
 
 use crate::terminal::Terminal;
-use crate::text::estimates::{interval, spelled};
+use crate::text::estimates::{effects, interval, spelled};
 use crate::text::twin::{self, Detail};
 use crate::text::{Page, figure, moment, percent, reading};
 
@@ -51,7 +51,7 @@ impl Demo {
         let mut tour = Tour { truth, now, twin, config, folder: self.output, page };
         tour.keep("house.csv", |path| gemelo::write_history(&history, path))?;
         tour.keep("house.twin", |path| tour.twin.save(path))?;
-        let json = json!({ "twin": twin::json(&tour.twin), "fill": tour.dead_sensor()?, "forecast": tour.forecast(&history)? });
+        let json = json!({ "twin": twin::json(&tour.twin), "fill": tour.dead_sensor()?, "forecast": tour.forecast(&history)?, "whatif": tour.cold_radiator()? });
 
         tour.page.heading("Next");
         tour.page.line(&match &tour.folder {
@@ -85,6 +85,25 @@ impl Tour {
         self.keep("forecast.csv", |path| gemelo::write_estimates(&forecast, path))?;
         self.page.heading("How warm will the living room be tomorrow? (gemelo forecast --horizon 1d)");
         Ok(self.compare(&forecast, "living/temperature", Span::HOUR * 6))
+    }
+
+    fn cold_radiator(&mut self) -> Result<Value, Error> {
+        const HEATER: &str = "living/heater";
+        self.now = self.now + Span::HOUR * 17;
+        let plan = Plan::Hold(vec![(HEATER.into(), "off".into())], Span::HOUR * 6);
+        let answer = self.twin.world().whatif(&self.truth.during(|time| time <= self.now), &plan)?;
+        self.keep("whatif.csv", |path| gemelo::write_estimates(&answer.estimates, path))?;
+        self.page.heading(
+            "What if the living room's heater stays off this evening? (gemelo whatif --set living/heater=off --for 6h)",
+        );
+        effects(&mut self.page, &answer, self.twin.world());
+        self.page.line("");
+
+        let truth = House::new(LEARNED_DAYS + LATER_DAYS, 0).forcing(HEATER, self.now, 0.0).history();
+        let unforced = std::mem::replace(&mut self.truth, truth);
+        let comparison = self.compare(&answer.estimates, "living/temperature", Span::HOUR * 2);
+        (self.truth, self.now) = (unforced, self.now - Span::HOUR * 17);
+        Ok(comparison)
     }
 
     /// Sets a signal's estimates beside the truth, showing one row in `every`.

@@ -3,11 +3,21 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use gemelo::{Error, Span, Twin};
+use clap::builder::PossibleValuesParser;
+use gemelo::{Config, Error, Layers, Span, Twin};
 
 use crate::args::HistoryArgs;
 use crate::terminal::Terminal;
+use crate::text::comparison;
 use crate::text::twin::{self, Detail};
+
+const LAYERS: [(&str, Layers); 5] = [
+    ("1", Layers::Linear),
+    ("1+2", Layers::Links),
+    ("1+3", Layers::Trees),
+    ("1+2+3", Layers::All),
+    ("paper", Layers::Paper),
+];
 
 /// Learn a twin from a history, and say what it found and how far to trust it
 #[derive(Args)]
@@ -15,7 +25,8 @@ use crate::text::twin::{self, Detail};
 Examples:
   gemelo learn history.csv -o home.twin
   gemelo learn exports/ -o plant.twin --timezone Europe/Berlin --step 5m
-  gemelo learn home-assistant_v2.db -o home.twin --config gemelo.toml")]
+  gemelo learn home-assistant_v2.db -o home.twin --config gemelo.toml
+  gemelo learn last-week.csv -o home.twin --update")]
 pub(crate) struct Learn {
     #[command(flatten)]
     history: HistoryArgs,
@@ -28,18 +39,58 @@ pub(crate) struct Learn {
     /// Seeds every random choice [default: 0]
     #[arg(long)]
     seed: Option<u64>,
+    /// A signal that is set from outside; may be repeated
+    #[arg(long = "input", value_name = "SIGNAL")]
+    inputs: Vec<String>,
+    /// Bring the twin named by -o up to date, and keep the old one as NAME.previous.twin
+    #[arg(long, conflicts_with_all = ["step", "seed", "layers"])]
+    update: bool,
+    /// A folder of twins to reuse models from, and to add this one to
+    #[arg(long, value_name = "DIR")]
+    library: Option<PathBuf>,
+    /// The layers that fill holes, to measure what each is worth
+    #[arg(long, value_parser = PossibleValuesParser::new(LAYERS.map(|(name, _)| name)))]
+    layers: Option<String>,
 }
 
 impl Learn {
     pub(crate) fn run(self, terminal: &Terminal) -> Result<(), Error> {
         self.history.guard(&self.output, &[])?;
         super::guard_twin(&self.output)?;
-        let mut config = self.history.config(terminal)?;
-        (config.step, config.seed) = (self.step.or(config.step), self.seed.unwrap_or(config.seed));
+        if self.update {
+            return self.bring_up_to_date(terminal);
+        }
+        let config = self.overriding(self.history.config(terminal)?);
         let twin = Twin::learn(&gemelo::read(&self.history.files, &config)?, &config)?;
         twin.save(&self.output)?;
-        terminal.result("-", &twin::json(&twin), || {
-            twin::page(&twin, &self.output.to_string_lossy(), Detail::Screenful).finish()
-        })
+        let mut page = twin::page(&twin, &self.output.to_string_lossy(), Detail::Screenful);
+        twin.reuse()
+            .filter(|_| config.library.is_some())
+            .into_iter()
+            .for_each(|reuse| comparison::reuse(&mut page, reuse));
+        terminal.result("-", &twin::json(&twin), || page.finish())
+    }
+
+    fn bring_up_to_date(&self, terminal: &Terminal) -> Result<(), Error> {
+        let (earlier, kept) = (Twin::open(&self.output)?, self.output.with_extension("previous.twin"));
+        super::guard_twin(&kept)?;
+        let (history, config) = self.history.read_for(&earlier, terminal)?;
+        let twin = earlier.update(&history, &self.overriding(config))?;
+        earlier.save(&kept)?;
+        twin.save(&self.output)?;
+        let title = format!("Updated {}; the earlier twin is {}", self.output.display(), kept.display());
+        comparison::deliver(&earlier, &twin, &title, terminal)
+    }
+
+    fn overriding(&self, mut config: Config) -> Config {
+        (config.step, config.seed) = (self.step.or(config.step), self.seed.unwrap_or(config.seed));
+        config.inputs.extend(self.inputs.iter().cloned());
+        config.library = self.library.clone().or(config.library);
+        config.layers = LAYERS
+            .into_iter()
+            .find(|(name, _)| self.layers.as_deref() == Some(name))
+            .map(|(_, layers)| layers)
+            .unwrap_or_default();
+        config
     }
 }

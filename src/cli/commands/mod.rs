@@ -1,13 +1,16 @@
 //! One file for each command: its arguments, its help, and what it does.
 
+pub(crate) mod compare;
 pub(crate) mod completions;
 pub(crate) mod convert;
 pub(crate) mod demo;
+pub(crate) mod edit;
 pub(crate) mod fill;
 pub(crate) mod forecast;
 pub(crate) mod inspect;
 pub(crate) mod learn;
 pub(crate) mod show;
+pub(crate) mod whatif;
 
 use gemelo::Error;
 
@@ -23,6 +26,9 @@ pub(crate) fn run(command: Command, terminal: &Terminal) -> Result<(), Error> {
         Command::Show(command) => command.run(terminal),
         Command::Fill(command) => command.run(terminal),
         Command::Forecast(command) => command.run(terminal),
+        Command::WhatIf(command) => command.run(terminal),
+        Command::Edit(command) => command.run(terminal),
+        Command::Compare(command) => command.run(terminal),
         Command::Completions(command) => command.run(),
     }
 }

@@ -29,6 +29,9 @@ pub(crate) fn json(twin: &Twin) -> Value {
         "files": twin.provenance().files,
         "readings": twin.provenance().readings,
         "notes": notes(twin),
+        "changes": world.changes(),
+        "inputs": world.inputs(),
+        "reuse": twin.reuse(),
         "signals": world.schema().signals,
         "entities": world.entities(),
         "links": world.links(),
@@ -46,7 +49,7 @@ pub(crate) fn page(twin: &Twin, name: &str, detail: Detail) -> Page {
     let (readings, files) = (plural(twin.provenance().readings, "reading"), plural(twin.provenance().files, "file"));
     let (start, end, length) = (moment(grid.start), moment(grid.end()), (grid.end() - grid.start).roughly());
     page.line(&format!("From {readings} in {files}: {start} to {end} UTC ({length}), at a step of {}", grid.step));
-    page.bullets(notes(twin));
+    page.bullets(notes(twin).into_iter().chain(world.changes()));
     entities(&mut page, world, detail);
     links(&mut page, world, detail);
     accuracy(&mut page, world, name, detail);
@@ -96,9 +99,15 @@ fn links(page: &mut Page, world: &World, detail: Detail) {
         |signal: &str| world.schema().find(signal).map_or(signal, |at| world.schema().signals[at].feature()).to_owned();
     let row = |link: &gemelo::Link| {
         let through = format!("{} → {}", short(&link.from_signal), short(&link.to_signal));
-        vec![format!("{} → {}", link.from, link.to), through, link.delay.to_string(), percent(link.strength.into())]
+        vec![
+            format!("{} → {}", link.from, link.to),
+            through,
+            link.delay.to_string(),
+            percent(link.strength.into()),
+            percent(link.error_removed.into()),
+        ]
     };
-    page.table(&["link", "mainly through", "delay", "strength"], 2, links.iter().take(most).map(row));
+    page.table(&["link", "mainly through", "delay", "strength", "error removed"], 2, links.iter().take(most).map(row));
 }
 
 fn accuracy(page: &mut Page, world: &World, name: &str, detail: Detail) {

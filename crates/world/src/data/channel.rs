@@ -3,6 +3,7 @@
 use gemelo_series::{Kind, Signal};
 use serde::{Deserialize, Serialize};
 
+use super::Track;
 use crate::numeric::mean;
 
 /// One numeric series that stands for a signal, or for a part of an angle or a category.
@@ -35,14 +36,11 @@ impl Channel {
             Kind::OnOff | Kind::Category => (0.0, 1.0),
             Kind::Angle => (-1.0, 1.0),
             Kind::Meter => (0.0, f64::INFINITY),
-            _ => (
-                if low == 0.0 && is_limit(low) || (low >= 0.0 && low < 0.2 * (centre - low) && skew(known()) > 1.0) {
-                    0.0
-                } else {
-                    f64::NEG_INFINITY
-                },
-                if is_limit(high) && [1.0, 100.0, 255.0].contains(&high) { high } else { f64::INFINITY },
-            ),
+            _ => {
+                let is_never_negative = low >= 0.0 && low < 0.2 * (centre - low) && skew(known()) > 1.0;
+                let floor = if is_never_negative { 0.0 } else { f64::NEG_INFINITY };
+                (if is_limit(low) { low } else { floor }, if is_limit(high) { high } else { f64::INFINITY })
+            }
         };
         let is_share = matches!(signal.1.kind, Kind::OnOff | Kind::Category);
         Self { signal: signal.0, part, mean: centre, deviation, seen: (low, high), bounds, is_share }
@@ -52,6 +50,30 @@ impl Channel {
     pub(crate) fn of_signal(channels: &[Self], signal: usize) -> std::ops::Range<usize> {
         channels.partition_point(|channel| channel.signal < signal)
             ..channels.partition_point(|channel| channel.signal <= signal)
+    }
+
+    /// The scale and offset that turn this channel's standardised values into those of `other`.
+    pub(crate) fn scale_to(&self, other: &Self) -> (f32, f32) {
+        ((self.deviation / other.deviation) as f32, other.standardise(self.mean))
+    }
+
+    /// Values with NaN for holes, in standard deviations from the mean.
+    pub(crate) fn track(&self, values: &[f64]) -> Track {
+        Track::new(values.iter().map(|value| self.standardise(*value)).collect())
+    }
+
+    /// Extends its range and bounds to take in more readings, given in standard deviations.
+    pub(crate) fn widen(&mut self, readings: &[f32]) {
+        for value in readings.iter().map(|value| self.mean + self.deviation * f64::from(*value)) {
+            self.seen = (self.seen.0.min(value), self.seen.1.max(value));
+        }
+        let slack = 1e-4 * self.deviation;
+        if self.seen.0 < self.bounds.0 - slack {
+            self.bounds.0 = f64::NEG_INFINITY
+        }
+        if self.seen.1 > self.bounds.1 + slack {
+            self.bounds.1 = f64::INFINITY
+        }
     }
 
     /// In standard deviations from the mean.

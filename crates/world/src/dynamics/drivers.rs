@@ -3,8 +3,10 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::selection::{PENALTY, Selection, gain};
 use crate::data::Training;
 use crate::graph::Neighbours;
+use crate::learn::Scope;
 use crate::numeric::{Folded, Gram, Regressor, Vectors, dot, memory, strongest};
 
 /// The rows over which a channel's past is remembered.
@@ -13,13 +15,13 @@ const MEMORIES: [f32; 3] = [4.0, 16.0, 64.0];
 const GROUP: usize = 2 + MEMORIES.len();
 /// The most channels of its own entity that a channel's prediction starts from.
 const MOST_MATES: usize = 7;
-const MOST_DRIVERS: usize = 4;
+const MOST_DRIVERS: usize = 5;
 /// Channels that each of the two screens puts forward.
 const SCREENED: usize = 6;
 const SCREENED_ROWS: usize = 8192;
-/// A driver must remove this share of the held-out squared error.
-const LEAST_GAIN: f64 = 0.008;
-const PENALTY: f64 = 1e-4;
+/// The share of the held-out squared error that a driver must remove, and that one must remove to make a link.
+const LEAST_GAIN: f64 = 0.002;
+const LINK_GAIN: f64 = 0.008;
 const LONGEST_DELAY: usize = 24;
 
 /// The channels whose past matters to one channel.
@@ -29,6 +31,8 @@ pub(crate) struct Drivers {
     pub(crate) mates: Vec<usize>,
     /// Of other entities, strongest first.
     pub(crate) outside: Vec<Driver>,
+    /// The share of its held-out squared error that all of them remove together.
+    pub(crate) explained: f32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,18 +42,21 @@ pub(crate) struct Driver {
     pub(crate) gain: f32,
     /// The rows after which its changes show most.
     pub(crate) delay: usize,
+    /// Whether it makes a link: it is strong enough, or the user asked for that link.
+    pub(crate) is_link: bool,
+    pub(crate) is_asked_for: bool,
 }
 
 impl Drivers {
-    /// `entities` numbers each channel's entity, and `may_join` says whether one channel may drive another.
+    /// Empty for the channels that `is_wanted` passes over.
     pub(crate) fn of_all(
         training: &Training,
         neighbours: &[Neighbours],
-        entities: &[usize],
-        may_join: &(impl Fn(usize, usize) -> bool + Sync),
+        scope: &Scope<'_>,
+        is_wanted: &[bool],
         advance: &(impl Fn(u64) + Sync),
     ) -> Vec<Self> {
-        let (count, rows) = (entities.len(), training.spread(2, SCREENED_ROWS));
+        let (entities, count, rows) = (&scope.entities, scope.entities.len(), training.spread(2, SCREENED_ROWS));
         let room = (training.active.len() / 120).max(1);
         let mates_of = |at: usize| {
             let ranked = neighbours[at].by_change.iter().chain(&neighbours[at].by_level).copied().chain(0..count);
@@ -62,10 +69,10 @@ impl Drivers {
             mates
         };
         let mates: Vec<Vec<usize>> = (0..count).into_par_iter().map(mates_of).collect();
-        if entities.iter().all(|entity| *entity == entities[0]) {
-            return mates.into_iter().map(|mates| Self { mates, outside: Vec::new() }).collect();
-        }
         let errors = Vectors::standardised(count, rows.len(), |at| {
+            if !is_wanted[at] {
+                return Vec::new();
+            }
             let errors = Regression::new(at, &mates[at], training).errors();
             rows.iter().map(|row| errors[*row]).collect()
         });
@@ -73,12 +80,17 @@ impl Drivers {
             let values = |at: usize| &training.tracks[at].values;
             let past = |at: usize| rows.iter().map(|row| values(at)[row - 1] - change * values(at)[row - 2]).collect();
             let table = errors.correlations(&Vectors::standardised(count, rows.len(), past));
-            let outside =
-                |at: usize| (0..count).filter(move |other| entities[*other] != entities[at] && may_join(*other, at));
-            (0..count)
-                .into_par_iter()
-                .map(|at| strongest(outside(at), SCREENED, |other| table[at * count + other]))
-                .collect()
+            let best = |at: usize| {
+                let outside =
+                    || (0..count).filter(move |other| entities[*other] != entities[at] && scope.may_join(*other, at));
+                let asked_for = outside().filter(|other| scope.is_asked_for(*other, at));
+                [
+                    strongest(outside(), SCREENED, |other| table[at * count + other]),
+                    strongest(asked_for, 2, |other| table[at * count + other]),
+                ]
+                .concat()
+            };
+            (0..count).into_par_iter().map(best).collect()
         };
         let (by_level, by_change) = (screen(0.0), screen(1.0));
         drop(errors);
@@ -90,76 +102,62 @@ impl Drivers {
             candidates.sort_unstable();
             candidates.dedup();
             advance(1);
-            Self { outside: select(at, &mates, &candidates, training), mates }
+            if is_wanted[at] { select(at, mates, &candidates, training, scope) } else { Self::default() }
         };
         mates.into_par_iter().enumerate().map(choose).collect()
     }
 
-    /// All of them, those of other entities first.
+    pub(crate) fn rewire(&mut self, map: &dyn Fn(usize) -> Option<usize>) {
+        self.mates = self.mates.iter().filter_map(|mate| map(*mate)).collect();
+        self.outside.retain_mut(|driver| map(driver.channel).map(|channel| driver.channel = channel).is_some());
+    }
+
+    /// All of them, those that make links first.
     pub(crate) fn channels(&self) -> Vec<usize> {
-        self.outside.iter().map(|driver| driver.channel).chain(self.mates.iter().copied()).collect()
+        let outside = |is_link: bool| {
+            self.outside.iter().filter(move |driver| driver.is_link == is_link).map(|driver| driver.channel)
+        };
+        outside(true).chain(self.mates.iter().copied()).chain(outside(false)).collect()
     }
 }
 
-/// Adds the most helpful candidate while it helps on held-out stretches, then drops those that others made needless.
-fn select(channel: usize, mates: &[usize], candidates: &[usize], training: &Training) -> Vec<Driver> {
-    let regression = Regression::new(channel, &[mates, candidates].concat(), training);
+fn select(channel: usize, mates: Vec<usize>, candidates: &[usize], training: &Training, scope: &Scope<'_>) -> Drivers {
+    let regression = Regression::new(channel, &[&mates, candidates].concat(), training);
     let sums = Folded::of(&regression.columns(), &regression.scales, &training.folds);
-    let base = training.calendar.waves.len() + GROUP * (1 + mates.len());
-    let used = |chosen: &[usize]| -> Vec<usize> {
-        (0..base).chain(chosen.iter().flat_map(|at| base + GROUP * at..base + GROUP * (at + 1))).collect()
+    let alone = Selection { sums: &sums, base: training.calendar.waves.len() + GROUP, group: GROUP };
+    let selection = Selection { base: alone.base + GROUP * mates.len(), ..alone };
+    // Nothing in the system drives what is set from outside.
+    let mut chosen = selection.choose(if scope.inputs[channel] { 0 } else { MOST_DRIVERS }, LEAST_GAIN);
+    let groups: Vec<usize> = chosen.iter().map(|(at, _)| *at).collect();
+    let errors = selection.errors(&groups);
+    let asked_for =
+        (0..candidates.len()).filter(|at| scope.is_asked_for(candidates[*at], channel) && !groups.contains(at));
+    let asked_for = asked_for.map(|at| (at, gain(&errors, &selection.errors(&[&groups[..], &[at]].concat())).max(0.0)));
+    chosen.extend(asked_for.max_by(|a, b| a.1.total_cmp(&b.1)));
+
+    let own_errors = if chosen.is_empty() {
+        Vec::new()
+    } else {
+        regression.errors_of(&sums.whole.ridge(&selection.used(&[]), PENALTY))
     };
-    let errors = |chosen: &[usize]| sums.errors(|gram| gram.ridge(&used(chosen), PENALTY));
-    // The gain of a typical stretch, so that one event cannot make a link.
-    let gain = |without: &[f64], with: &[f64]| {
-        let mut gains: Vec<f64> = without
-            .iter()
-            .zip(with)
-            .filter(|(without, _)| **without > 0.0)
-            .map(|(without, with)| 1.0 - with / without)
-            .collect();
-        gains.sort_by(f64::total_cmp);
-        let overall = 1.0 - with.iter().sum::<f64>() / without.iter().sum::<f64>().max(1e-300);
-        gains.get(gains.len().saturating_sub(1) / 2).map_or(0.0, |typical| typical.min(overall))
-    };
-    let least = LEAST_GAIN.max(15.0 / sums.whole.weight());
-    let (mut chosen, mut current) = (Vec::new(), errors(&[]));
-    while chosen.len() < MOST_DRIVERS {
-        let with = |at: usize| [&chosen[..], &[at]].concat();
-        let fitted = |at: usize| (sums.whole.error(&sums.whole.ridge(&used(&with(at)), PENALTY)), at);
-        let open = (0..candidates.len()).filter(|at| !chosen.contains(at));
-        let Some((_, best)) = open.map(fitted).min_by(|a, b| a.0.total_cmp(&b.0)) else { break };
-        let next = errors(&with(best));
-        if gain(&current, &next) < least {
-            break;
-        }
-        (chosen, current) = (with(best), next);
-    }
-    let gains = loop {
-        let without = |gone: &usize| chosen.iter().copied().filter(|at| at != gone).collect::<Vec<_>>();
-        let gains: Vec<f64> = chosen.iter().map(|at| gain(&errors(&without(at)), &current)).collect();
-        let Some(weakest) =
-            (0..gains.len()).filter(|at| gains[*at] < least).min_by(|a, b| gains[*a].total_cmp(&gains[*b]))
-        else {
-            break gains;
-        };
-        chosen.remove(weakest);
-        current = errors(&chosen);
-    };
-    if chosen.is_empty() {
-        return Vec::new();
-    }
-    let own_errors = regression.errors_of(&sums.whole.ridge(&used(&[]), PENALTY));
-    let driver = |(at, gain): (&usize, f64)| {
-        let values = &training.tracks[candidates[*at]].values;
+    let driver = |(at, gain): (usize, f64)| {
+        let values = &training.tracks[candidates[at]].values;
         let persistence = dot(values, &values[1..]) / dot(values, values).max(1e-9);
         let news: Vec<f32> = values.windows(2).map(|pair| pair[1] - persistence * pair[0]).collect();
-        let response = |delay: usize| dot(&news, &own_errors[(delay + 1).min(own_errors.len())..]);
-        Driver { channel: candidates[*at], gain: gain as f32, delay: strongest(1..=LONGEST_DELAY, 1, response)[0] }
+        let delay =
+            strongest(1..=LONGEST_DELAY, 1, |delay| dot(&news, &own_errors[(delay + 1).min(own_errors.len())..]))[0];
+        let is_asked_for = scope.is_asked_for(candidates[at], channel);
+        Driver {
+            channel: candidates[at],
+            gain: gain as f32,
+            delay,
+            is_link: gain >= crate::knob("LINK", LINK_GAIN) || is_asked_for,
+            is_asked_for,
+        }
     };
-    let mut drivers: Vec<Driver> = chosen.iter().zip(gains).map(driver).collect();
-    drivers.sort_by(|a, b| b.gain.total_cmp(&a.gain));
-    drivers
+    let mut outside: Vec<Driver> = chosen.into_iter().map(driver).collect();
+    outside.sort_by(|a, b| b.gain.total_cmp(&a.gain));
+    Drivers { mates, outside, explained: gain(&alone.errors(&[]), &errors) as f32 }
 }
 
 /// A channel's next change from the clock, its own past and that of some others.

@@ -137,6 +137,11 @@ impl Corrector {
         self.classes.iter_mut().zip(factors).for_each(|(class, factor)| class.width *= factor);
     }
 
+    /// Widens the intervals of short holes by one factor and of outages by another, with gaps in between.
+    pub(super) fn widen_between(&mut self, short: f32, long: f32) {
+        self.widen(std::array::from_fn(|class| short + (long - short) * class as f32 / (CLASSES - 1) as f32));
+    }
+
     pub(super) fn band(&self, evidence: &Evidence, channel: &Channel) -> Band {
         let (view, class) = (self.view(evidence), &self.classes[evidence.class]);
         let [correction, spread] = &self.forests[REGIMES.partition_point(|classes| classes.end <= evidence.class)];

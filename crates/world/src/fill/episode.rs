@@ -6,7 +6,8 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 
 use super::Form;
-use crate::data::{Channel, Track, Training};
+use crate::data::{Track, Training};
+use crate::learn::Scope;
 use crate::linear::{EquationModel, Filter, smooth_window};
 use crate::numeric::seeded;
 
@@ -81,15 +82,15 @@ impl Plan {
         self.fold
     }
 
-    /// Hides readings and lets layer 1 estimate them. `entities` numbers each channel's entity.
+    /// Hides readings of the channels that `is_in_play` marks, and lets layer 1 estimate them.
     pub(super) fn play(
         &self,
         models: &[&EquationModel],
         training: &Training,
-        channels: &[Channel],
-        entities: &[usize],
-        seed: u64,
+        scope: &Scope<'_>,
+        is_in_play: &[bool],
     ) -> Episode {
+        let (channels, entities, seed) = (scope.channels, &scope.entities, scope.seed);
         let mut random = seeded(seed, "holes", (self.round * 8 + self.turn) * 3 + self.pattern as usize);
         let length = self.rows.len();
         // Every third round, and wherever there are too few entities to spare one, single signals fail.
@@ -111,7 +112,7 @@ impl Plan {
                 };
             }
             let mut values = training.tracks[at].readings(self.rows.clone());
-            hidden.iter().for_each(|rows| values[rows.clone()].fill(f32::NAN));
+            hidden.iter().filter(|_| is_in_play[at]).for_each(|rows| values[rows.clone()].fill(f32::NAN));
             tracks.push(Track::new(values));
         }
         let calendar = training.calendar.slice(self.rows.clone());
@@ -148,8 +149,15 @@ impl Episode {
         !self.holes[channel].is_empty()
     }
 
-    /// A channel as layer 1 left it.
-    pub(super) fn track(&self, channel: usize, form: Form, training: &Training) -> Track {
+    /// Some channels as layer 1 left them.
+    pub(super) fn tracks(&self, channels: impl Iterator<Item = usize>, form: Form, training: &Training) -> Tracks {
+        let mut channels: Vec<usize> = channels.collect();
+        channels.sort_unstable();
+        channels.dedup();
+        Tracks { tracks: channels.iter().map(|channel| self.track(*channel, form, training)).collect(), channels }
+    }
+
+    fn track(&self, channel: usize, form: Form, training: &Training) -> Track {
         let holes: Vec<Range<usize>> =
             self.holes[channel].iter().map(|hole| hole.start.into()..hole.end.into()).collect();
         let mut values = training.tracks[channel].values[self.rows.clone()].to_vec();
@@ -159,5 +167,18 @@ impl Episode {
             .zip(&self.estimates[form as usize][channel])
             .for_each(|(row, value)| values[row] = *value);
         Track { values, holes }
+    }
+}
+
+/// The tracks of a few channels.
+pub(super) struct Tracks {
+    channels: Vec<usize>,
+    tracks: Vec<Track>,
+}
+
+impl Tracks {
+    /// Finds a track by its channel.
+    pub(super) fn lookup<'a>(&'a self) -> impl Fn(usize) -> &'a Track {
+        |channel| &self.tracks[self.channels.partition_point(|known| *known < channel)]
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Form;
 use super::level::{LevelModel, Levels};
+use crate::Layers;
 use crate::data::{Calendar, Track};
 use crate::numeric::memory;
 
@@ -25,6 +26,9 @@ pub(super) struct Scene<'a, 'b> {
     pub(super) tracks: &'b dyn Fn(usize) -> &'a Track,
     pub(super) calendar: &'b Calendar,
     pub(super) form: Form,
+    /// What layer 2 adds to the channel's level at each row, or nothing if it is empty.
+    pub(super) corrections: &'b [f32],
+    pub(super) layers: Layers,
 }
 
 /// All values are in the channel's standard deviations. NaN means unknown.
@@ -49,7 +53,7 @@ impl Evidence {
     pub(super) fn gather(
         channel: usize,
         level: &LevelModel,
-        watched: &[usize],
+        watched: &[Option<usize>],
         scene: &Scene<'_, '_>,
         mut visit: impl FnMut(usize, &Self),
     ) {
@@ -65,11 +69,9 @@ impl Evidence {
             [f32::NAN].into_iter().chain(readings.windows(2).map(|pair| (pair[1] - pair[0]).abs())).collect();
         let [near, wide, unrest, wide_unrest] = [(&offsets, 6.0), (&offsets, 150.0), (&changes, 4.0), (&changes, 60.0)]
             .map(|(values, rows)| Sides::of(values, rows, is_whole));
-        let others: Vec<(&[f32], Vec<f32>)> = watched
-            .iter()
-            .map(|other| (scene.tracks)(*other))
-            .map(|track| (&track.values[..], track.all_readings()))
-            .collect();
+        let watch =
+            |other: &Option<usize>| other.map(scene.tracks).map(|track| (&track.values[..], track.all_readings()));
+        let others: Vec<Option<(&[f32], Vec<f32>)>> = watched.iter().map(watch).collect();
         let day = scene.calendar.day.filter(|day| *day > 3);
 
         for hole in &own.holes {
@@ -86,7 +88,16 @@ impl Evidence {
                     .map(|distance| distance.unwrap_or(usize::MAX));
                 let nearest = distances[0].min(distances[1]);
                 let line = |values: &[f32]| edges.line(row, values);
-                let (first, level) = (values[row], levels[row]);
+                let correction = scene
+                    .corrections
+                    .get(row)
+                    .filter(|_| nearest > CLASS_DISTANCES[CLASSES - 2])
+                    .copied()
+                    .unwrap_or(0.0);
+                // The paper's models give the value itself, and not a correction.
+                let level =
+                    correction + if scene.layers == Layers::Paper && correction != 0.0 { 0.0 } else { levels[row] };
+                let first = if scene.layers == Layers::Paper && correction != 0.0 { level } else { values[row] };
                 // Far from any reading, what was true at the edges says nothing.
                 let or_level = |value: f32| {
                     if value.is_nan() || nearest > 4 * CLASS_DISTANCES[CLASSES - 2] { level } else { value }
@@ -120,6 +131,7 @@ impl Evidence {
                 let neighbours: [[f32; 2]; WATCHED] = std::array::from_fn(|at| {
                     others
                         .get(at)
+                        .and_then(Option::as_ref)
                         .map_or([f32::NAN; 2], |(values, readings)| [readings[row], readings[row] - line(values)])
                 });
                 let at_edge = |edge: Option<usize>| edge.map_or(f32::NAN, |edge| values[edge]);
@@ -138,7 +150,7 @@ impl Evidence {
                     at_edge(after) - at_edge(before),
                     first - values[row.saturating_sub(1)],
                     if is_whole { values[(row + 1).min(rows - 1)] - first } else { f32::NAN },
-                    level - levels[row.saturating_sub(1)],
+                    levels[row] - levels[row.saturating_sub(1)],
                 ];
                 let (close, around) = (unrest.line(&edges, row), wide_unrest.line(&edges, row));
                 let circumstances = [
@@ -151,7 +163,7 @@ impl Evidence {
                     scene.calendar.weekday[row],
                     settled[row],
                 ];
-                let doubt = (lasting[row] - level).hypot(0.6 * (settled[row].abs() - 1.0).max(0.0));
+                let doubt = (lasting[row] - levels[row]).hypot(0.6 * (settled[row].abs() - 1.0).max(0.0));
                 let unrest = around + (close - around) / (1.0 + nearest as f32);
                 let class = CLASS_DISTANCES.iter().take_while(|longest| nearest > **longest).count();
                 // One row from an edge of a long hole is not the same as a single missing row.

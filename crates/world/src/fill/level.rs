@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Form;
 use super::evidence::Scene;
-use crate::data::{FOLDS, Training};
+use crate::data::{Calendar, FOLDS, Track, Training};
 
 use crate::numeric::{Folded, Gram, Regressor, memory};
 
@@ -25,6 +25,8 @@ const LONG_HOLE: usize = 96;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct LevelModel {
     pub(super) neighbours: Vec<usize>,
+    /// How many of the first neighbours have memories.
+    remembered: usize,
     /// Over the neighbours, the memories of the first few, and the waves of the calendar.
     /// The first weights the whole history, the second only its end.
     sums: [Gram; 2],
@@ -34,21 +36,12 @@ pub(super) struct LevelModel {
 impl LevelModel {
     /// Fits on the whole history, and once without each fold.
     pub(super) fn fit(channel: usize, neighbours: &[usize], training: &Training) -> (Self, Vec<Self>) {
-        let values: Vec<&[f32]> = neighbours.iter().map(|other| training.tracks[*other].values.as_slice()).collect();
-        let memories = memories(&values);
-        let mut columns = regressors(&values, &memories, &training.calendar.waves);
-        let own = &training.tracks[channel];
+        let remembered = neighbours.len().min(REMEMBERED);
+        let inputs = Inputs::new(neighbours, remembered, &|other| &training.tracks[other]);
+        let (own, mut columns) = (&training.tracks[channel], inputs.regressors(&training.calendar));
+        let all: Vec<usize> = (0..columns.len()).collect();
         columns.push(Regressor::level(&own.values, 0));
-        let mut scales = own.presence(0);
-        let all: Vec<usize> = (0..columns.len() - 1).collect();
-        // Large errors count for less, which brings the fit nearer to the median.
-        let rough = Gram::of(&columns, &scales, 0..scales.len());
-        let fit = rough.ridge(&all, 1e-2);
-        let usual = (rough.error(&fit) / rough.weight().max(1.0)).sqrt().max(1e-4) as f32 * 0.5;
-        let mut errors: Vec<f32> = own.values.iter().map(|value| value - fit[0] as f32).collect();
-        subtract(&mut errors, 0, &columns, &fit);
-        scales.iter_mut().zip(errors).for_each(|(scale, error)| *scale *= (usual / error.abs().max(usual)).sqrt());
-
+        let (scales, rough) = robust_scales(&columns, own);
         let edge =
             |part: usize| training.active.get(training.active.len() * part / PARTS).copied().unwrap_or(scales.len());
         let parts: Vec<Gram> = (0..PARTS).map(|part| Gram::of(&columns, &scales, edge(part)..edge(part + 1))).collect();
@@ -75,42 +68,97 @@ impl LevelModel {
             others: sums.iter().map(|sums| sums[0].clone()).collect(),
         };
         let penalty = folded.best_penalty(&all, &PENALTIES);
-        let model = |sums: [Gram; 2]| Self { neighbours: neighbours.to_vec(), sums, penalty };
+        let model = |sums: [Gram; 2]| Self { neighbours: neighbours.to_vec(), remembered, sums, penalty };
         (model(sums.remove(FOLDS)), sums.into_iter().map(model).collect())
     }
 
-    /// The level at every row of a scene, and how much less sure it is for the neighbours that are absent.
+    /// The level at every row of a scene.
     pub(super) fn estimate(&self, scene: &Scene<'_, '_>) -> Levels {
         let rows = scene.calendar.rows();
-        let values: Vec<&[f32]> =
-            self.neighbours.iter().map(|other| (scene.tracks)(*other).values.as_slice()).collect();
-        let memories = memories(&values);
-        let columns = regressors(&values, &memories, &scene.calendar.waves);
         let mut absent = vec![0u64; rows];
         for (at, other) in self.neighbours.iter().enumerate() {
             for hole in &(scene.tracks)(*other).holes {
                 absent[useless_part(hole, rows, scene.form)].iter_mut().for_each(|absent| *absent |= 1 << at);
             }
         }
-        let ([mut lasting, mut recent, mut errors], mut start) = ([(); 3].map(|()| vec![0.0; rows]), 0);
+        self.estimate_without(&absent, scene.tracks, scene.calendar)
+    }
+
+    /// The level over the history that it is learned from, without the neighbours that pass the test.
+    pub(super) fn estimate_apart(&self, is_absent: impl Fn(usize) -> bool, training: &Training) -> Levels {
+        let absent = self.neighbours.iter().enumerate().map(|(at, other)| u64::from(is_absent(*other)) << at).sum();
+        self.estimate_without(
+            &vec![absent; training.calendar.rows()],
+            &|other| &training.tracks[other],
+            &training.calendar,
+        )
+    }
+
+    /// `absent` has, for each row, a bit for each neighbour that is not to be used.
+    fn estimate_without<'a>(&self, absent: &[u64], tracks: &dyn Fn(usize) -> &'a Track, calendar: &Calendar) -> Levels {
+        let inputs = Inputs::new(&self.neighbours, self.remembered, tracks);
+        let columns = inputs.regressors(calendar);
+        let ([mut lasting, mut recent, mut errors], mut start) = ([(); 3].map(|()| vec![0.0; absent.len()]), 0);
         for run in absent.chunk_by(|a, b| a == b) {
-            let owner = |column: usize| match column.checked_sub(values.len()) {
-                None => Some(column),
-                Some(memory) => (memory < memories.len()).then_some(memory / MEMORIES.len()),
-            };
-            let used: Vec<usize> =
-                (0..columns.len()).filter(|column| owner(*column).is_none_or(|at| run[0] >> at & 1 == 0)).collect();
+            let used = self.columns(|at| run[0] >> at & 1 == 0);
             for (sums, levels) in self.sums.iter().zip([&mut lasting, &mut recent]) {
                 let (fit, part) = (sums.ridge(&used, self.penalty), &mut levels[start..start + run.len()]);
                 subtract(part, start, &columns, &fit);
                 part.iter_mut().for_each(|level| *level = fit[0] as f32 - *level);
-                errors[start..start + run.len()]
-                    .fill((self.sums[0].error(&fit) / self.sums[0].weight().max(1e-9)).sqrt() as f32);
+                errors[start..start + run.len()].fill(self.error(&fit) as f32);
             }
             start += run.len();
         }
         let values = lasting.iter().zip(&recent).map(|(lasting, recent)| (lasting + recent) / 2.0).collect();
         Levels { values, lasting, errors }
+    }
+
+    /// The regressors that remain with only the neighbours at the positions that pass the test.
+    fn columns(&self, is_used: impl Fn(usize) -> bool) -> Vec<usize> {
+        let owner = |column: usize| match column.checked_sub(self.neighbours.len()) {
+            None => Some(column),
+            Some(memory) => Some(memory / MEMORIES.len()).filter(|owner| *owner < self.remembered),
+        };
+        (0..self.sums[0].regressors()).filter(|column| owner(*column).is_none_or(&is_used)).collect()
+    }
+
+    fn error(&self, fit: &[f64]) -> f64 {
+        (self.sums[0].error(fit) / self.sums[0].weight().max(1e-9)).sqrt()
+    }
+
+    fn lasting_fit(&self) -> Vec<f64> {
+        self.sums[0].ridge(&self.columns(|_| true), self.penalty)
+    }
+
+    /// Renumbers its neighbours and drops those that are gone. Returns by what factor its errors grow.
+    pub(super) fn rewire(&mut self, map: &dyn Fn(usize) -> Option<usize>) -> f32 {
+        let moved: Vec<Option<usize>> = self.neighbours.iter().map(|other| map(*other)).collect();
+        let before = moved.contains(&None).then(|| self.error(&self.lasting_fit()));
+        if before.is_some() {
+            let kept = self.columns(|at| moved[at].is_some());
+            self.sums = self.sums.each_ref().map(|sums| sums.keeping(&kept));
+            self.remembered = moved[..self.remembered].iter().flatten().count();
+        }
+        self.neighbours = moved.into_iter().flatten().collect();
+        before.map_or(1.0, |before| (self.error(&self.lasting_fit()) / before.max(1e-3)).max(1.0) as f32)
+    }
+
+    /// Folds in newer history that makes up this share of all rows, weighted by age as in fitting.
+    pub(super) fn update(&mut self, channel: usize, training: &Training, share: f64) {
+        let inputs = Inputs::new(&self.neighbours, self.remembered, &|other| &training.tracks[other]);
+        let mut columns = inputs.regressors(&training.calendar);
+        columns.push(Regressor::level(&training.tracks[channel].values, 0));
+        let (scales, _) = robust_scales(&columns, &training.tracks[channel]);
+        let newer = Gram::of(&columns, &scales, 0..scales.len());
+        self.sums[0].absorb(&newer, (1.0 + share / 0.02).ln() / 51f64.ln());
+        self.sums[1].absorb(&newer, (1.0 - 0.5f64.powf(share / RECENT_SHARE)).min(0.98));
+    }
+
+    /// How far the levels of an earlier version of this model typically lie from this one's.
+    pub(super) fn distance(&self, earlier: &Self) -> Option<f64> {
+        let own = self.error(&self.lasting_fit());
+        (self.neighbours == earlier.neighbours && self.sums[0].regressors() == earlier.sums[0].regressors())
+            .then(|| (self.error(&earlier.lasting_fit()).powi(2) - own * own).max(0.0).sqrt())
     }
 }
 
@@ -134,17 +182,45 @@ fn useless_part(hole: &Range<usize>, rows: usize, form: Form) -> Range<usize> {
     }
 }
 
-fn memories(values: &[&[f32]]) -> Vec<Vec<f32>> {
-    values.iter().take(REMEMBERED).flat_map(|values| MEMORIES.map(|rows| memory(values, rows))).collect()
+/// The series from which the regressors are made.
+struct Inputs<'a> {
+    values: Vec<&'a [f32]>,
+    memories: Vec<Vec<f32>>,
 }
 
-fn regressors<'a>(values: &[&'a [f32]], memories: &'a [Vec<f32>], waves: &'a [Vec<f32>]) -> Vec<Regressor<'a>> {
-    let recent = memories
-        .iter()
-        .enumerate()
-        .map(|(at, memory)| Regressor::level(memory, 0).minus(values[at / MEMORIES.len()], 0));
-    let levels = values.iter().map(|values| Regressor::level(values, 0));
-    levels.chain(recent).chain(waves.iter().map(|wave| Regressor::level(wave, 0))).collect()
+impl<'a> Inputs<'a> {
+    fn new(neighbours: &[usize], remembered: usize, tracks: &dyn Fn(usize) -> &'a Track) -> Self {
+        let values: Vec<&[f32]> = neighbours.iter().map(|other| tracks(*other).values.as_slice()).collect();
+        Self {
+            memories: values[..remembered]
+                .iter()
+                .flat_map(|values| MEMORIES.map(|rows| memory(values, rows)))
+                .collect(),
+            values,
+        }
+    }
+
+    fn regressors<'b>(&'b self, calendar: &'b Calendar) -> Vec<Regressor<'b>> {
+        let recent = self
+            .memories
+            .iter()
+            .enumerate()
+            .map(|(at, memory)| Regressor::level(memory, 0).minus(self.values[at / MEMORIES.len()], 0));
+        let levels = self.values.iter().map(|values| Regressor::level(values, 0));
+        levels.chain(recent).chain(calendar.waves.iter().map(|wave| Regressor::level(wave, 0))).collect()
+    }
+}
+
+/// Scales under which large errors count for less, which brings a fit nearer to the median; and the unscaled sums.
+fn robust_scales(columns: &[Regressor<'_>], own: &Track) -> (Vec<f32>, Gram) {
+    let mut scales = own.presence(0);
+    let rough = Gram::of(columns, &scales, 0..scales.len());
+    let fit = rough.ridge(&(0..rough.regressors()).collect::<Vec<_>>(), 1e-2);
+    let usual = (rough.error(&fit) / rough.weight().max(1.0)).sqrt().max(1e-4) as f32 * 0.5;
+    let mut errors: Vec<f32> = own.values.iter().map(|value| value - fit[0] as f32).collect();
+    subtract(&mut errors, 0, columns, &fit);
+    scales.iter_mut().zip(errors).for_each(|(scale, error)| *scale *= (usual / error.abs().max(usual)).sqrt());
+    (scales, rough)
 }
 
 /// Takes the weighted regressors of a fit away from `out`, which starts at row `start`.

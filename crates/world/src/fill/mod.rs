@@ -1,6 +1,6 @@
 //! Standing in for missing readings.
 //!
-//! Layer 1 gives every hole a first estimate. For each channel, `evidence` then gathers rival estimates and the
+//! Layer 1 gives every hole a first estimate, and layer 2 corrects those of silent entities. For each channel, `evidence` then gathers rival estimates and the
 //! circumstances of the hole, and a `corrector` (layer 3) blends and corrects them and sets the interval.
 //! Correctors learn from `episode`s: stretches of the history with readings hidden on purpose.
 
@@ -19,9 +19,12 @@ use evidence::{Evidence, Scene};
 use level::LevelModel;
 pub(crate) use train::{HeldOut, train};
 
-use crate::data::{Calendar, Channel, Track};
+use crate::World;
+use crate::bridge::Bridge;
+use crate::data::{Calendar, Track, Training};
 use crate::estimates::Band;
 use crate::linear::{EquationModel, Filter, Propagation, smooth};
+use crate::numeric::mean;
 
 /// Which readings an estimate may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,47 +40,117 @@ pub enum Form {
 pub(crate) struct FillModel {
     equation: EquationModel,
     level: LevelModel,
-    /// The channels whose readings the trees see.
-    watched: Vec<usize>,
+    /// The channels whose readings the trees see. One that was removed looks to them like a dead sensor.
+    watched: Vec<Option<usize>>,
     /// For the whole form and for the live one.
     correctors: [Corrector; 2],
 }
 
-/// Layer 1 alone: replaces the stand-ins in the tracks' holes.
-pub(crate) fn propagate(
-    models: &[FillModel],
-    tracks: &mut [Track],
-    calendar: &Calendar,
-    form: Form,
-) -> Option<Propagation> {
-    let models: Vec<&EquationModel> = models.iter().map(|model| &model.equation).collect();
-    match form {
-        Form::Whole => Some(smooth(&models, tracks, calendar)),
-        Form::Live => {
-            Filter::new(&EquationModel::equations(&models)).run(tracks, calendar);
-            None
-        }
+impl FillModel {
+    pub(crate) fn rewire(&mut self, own: usize, map: &dyn Fn(usize) -> Option<usize>) {
+        let (short, long) = (self.equation.rewire(own, map), self.level.rewire(map));
+        self.watched.iter_mut().for_each(|other| *other = other.and_then(map));
+        self.correctors.iter_mut().for_each(|corrector| corrector.widen_between(short.max(1.0), long));
+    }
+
+    /// Folds in newer history that makes up this share of all rows.
+    pub(crate) fn update(&mut self, channel: usize, training: &Training, share: f64) {
+        self.equation.update(channel, training, share);
+        self.level.update(channel, training, share);
+    }
+
+    /// How far its estimates for a dead sensor have moved from those of an earlier version, in standard deviations.
+    pub(crate) fn distance(&self, earlier: &Self) -> Option<f64> {
+        self.level.distance(&earlier.level)
     }
 }
 
-/// For each channel, an estimate for each of its holes in order. The tracks must have been through [`propagate`].
-pub(crate) fn estimate(
-    models: &[FillModel],
-    channels: &[Channel],
-    tracks: &[Track],
-    calendar: &Calendar,
-    form: Form,
-    advance: &(impl Fn(u64) + Sync),
-) -> Vec<Vec<Band>> {
-    let of_channel = |(at, model): (usize, &FillModel)| {
-        let scene = Scene { tracks: &|channel| &tracks[channel], calendar, form };
-        let mut bands = Vec::new();
-        let corrector = &model.correctors[form as usize];
-        Evidence::gather(at, &model.level, &model.watched, &scene, |_, evidence| {
-            bands.push(corrector.band(evidence, &channels[at]))
-        });
-        advance(1);
-        bands
-    };
-    models.par_iter().enumerate().map(of_channel).collect()
+impl World {
+    /// Layer 1 alone: replaces the stand-ins in the tracks' holes.
+    pub(crate) fn propagate(&self, tracks: &mut [Track], calendar: &Calendar, form: Form) -> Option<Propagation> {
+        let models: Vec<&EquationModel> = self.models.iter().map(|model| &model.fill.equation).collect();
+        match form {
+            Form::Whole => Some(smooth(&models, tracks, calendar)),
+            Form::Live => {
+                Filter::new(&EquationModel::equations(&models)).run(tracks, calendar);
+                None
+            }
+        }
+    }
+
+    /// All three layers: for each channel, an estimate for each of its holes in order.
+    pub(crate) fn estimate(
+        &self,
+        tracks: &mut [Track],
+        calendar: &Calendar,
+        form: Form,
+        advance: &(impl Fn(u64) + Sync),
+    ) -> (Vec<Vec<Band>>, Option<Propagation>) {
+        let linear = self.propagate(tracks, calendar, form);
+        let (corrections, across) = across_links(&self.bridges, tracks, calendar, form);
+        let of_channel = |at: usize| {
+            let scene = Scene {
+                tracks: &|channel| &tracks[channel],
+                calendar,
+                form,
+                corrections: &corrections[at],
+                layers: self.design.layers,
+            };
+            let (model, mut bands) = (&self.models[at].fill, Vec::new());
+            let corrector = &model.correctors[form as usize];
+            Evidence::gather(at, &model.level, &model.watched, &scene, |_, evidence| {
+                bands.push(corrector.band(evidence, &self.channels[at]))
+            });
+            advance(1);
+            bands
+        };
+        ((0..tracks.len()).into_par_iter().map(of_channel).collect(), linear.map(|linear| linear.followed_by(across)))
+    }
+}
+
+/// Layer 2's corrections for each channel. A silent entity passes its own corrected estimates on along its links,
+/// sweep after sweep, until they stop changing.
+fn across_links(bridges: &[Bridge], tracks: &[Track], calendar: &Calendar, form: Form) -> (Vec<Vec<f32>>, Propagation) {
+    /// In standard deviations.
+    const TOLERANCE: f32 = 0.003;
+    let silent: Vec<Vec<usize>> =
+        bridges.par_iter().map(|bridge| bridge.silent_rows(&|channel| &tracks[channel])).collect();
+    let (mut corrections, mut outcome) =
+        (vec![Vec::<f32>::new(); tracks.len()], Propagation { converged: true, ..Propagation::default() });
+    // The live form always makes two sweeps, so that later rows have no say in how many an earlier one gets.
+    for sweeps in 1..=if form == Form::Live { 2 } else { 12 } {
+        let corrected = |(track, corrections): (&Track, &Vec<f32>)| {
+            let mut values = if corrections.is_empty() { Vec::new() } else { track.values.clone() };
+            track.missing().filter(|_| !corrections.is_empty()).for_each(|row| values[row] += corrections[row]);
+            values
+        };
+        let moved: Vec<Vec<f32>> = tracks.iter().zip(&corrections).map(corrected).collect();
+        let values =
+            |channel: usize| if moved[channel].is_empty() { &tracks[channel].values[..] } else { &moved[channel] };
+        let of_bridge = |(bridge, rows): (&Bridge, &Vec<usize>)| bridge.corrections(&values, calendar, rows);
+        let mut next = vec![Vec::new(); tracks.len()];
+        for (own, rows) in bridges.par_iter().zip(&silent).map(of_bridge).collect::<Vec<_>>().into_iter().zip(&silent) {
+            own.into_iter().for_each(|(channel, values)| add_at(&mut next[channel], calendar.rows(), rows, &values));
+        }
+        let changes = next
+            .iter()
+            .zip(&corrections)
+            .flat_map(|(new, old)| new.iter().zip(old.iter().chain(std::iter::repeat(&0.0))));
+        let residual =
+            mean(changes.filter(|(new, _)| **new != 0.0).map(|(new, old)| (new - old).powi(2))).sqrt() as f32;
+        if residual.is_nan() {
+            break;
+        }
+        (corrections, outcome) = (next, Propagation { sweeps, residual, converged: residual <= TOLERANCE });
+        if outcome.converged && form == Form::Whole {
+            break;
+        }
+    }
+    (corrections, outcome)
+}
+
+/// Adds values to some rows of a series of this length, which may still be empty.
+fn add_at(series: &mut Vec<f32>, length: usize, rows: &[usize], values: &[f32]) {
+    series.resize(length, 0.0);
+    rows.iter().zip(values).for_each(|(row, value)| series[*row] += value);
 }

@@ -56,6 +56,18 @@ pub(crate) fn lead_in(rhythm: &Rhythm) -> usize {
 }
 
 impl ForecastModel {
+    /// Renumbers its leaders. One that is gone takes its weights with it; its features were moves that average zero.
+    pub(crate) fn rewire(&mut self, map: &dyn Fn(usize) -> Option<usize>) {
+        for (at, _) in self.leaders.iter().enumerate().rev().filter(|(_, leader)| map(**leader).is_none()) {
+            let own = 1 + past::SHARED + 3 * at;
+            self.heads
+                .iter_mut()
+                .filter(|head| head.weights.len() >= own + 3)
+                .for_each(|head| _ = head.weights.drain(own..own + 3));
+        }
+        self.leaders = self.leaders.iter().filter_map(|leader| map(*leader)).collect();
+    }
+
     /// The values with typical days in front that lead up to the first. `calendar` covers those days and the first row.
     pub(crate) fn with_lead_in(&self, values: &[f32], calendar: &Calendar) -> Vec<f32> {
         let shape = |time: &f32| {

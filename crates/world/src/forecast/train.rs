@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::past::{Features, MOST_LEADERS, Past, SHARED, latest};
 use super::{ForecastModel, Head};
 use crate::data::{FOLDS, Rhythm, Training};
+use crate::dynamics::Drivers;
 use crate::estimates::COVERAGE;
 use crate::numeric::{Folded, Gram, Regressor, quantile, scattered};
 
@@ -30,14 +31,15 @@ pub(crate) fn scored_horizon(rhythm: &Rhythm, active_rows: usize) -> usize {
     usual.min(active_rows / 20).max(1)
 }
 
-/// One model for each channel, and its trials.
+/// One model for each channel that is due, and its trials.
 pub(crate) fn train(
     training: &Training,
 
-    leaders: &[Vec<usize>],
+    drivers: &[Drivers],
+    due: &[bool],
     rhythm: &Rhythm,
     advance: &(impl Fn(u64) + Sync),
-) -> Vec<(ForecastModel, Vec<Trial>)> {
+) -> Vec<Option<(ForecastModel, Vec<Trial>)>> {
     let values: Vec<&[f32]> = training.tracks.iter().map(|track| track.values.as_slice()).collect();
     let scored = scored_horizon(rhythm, training.active.len());
     let longest = (4 * rhythm.day.unwrap_or(0)).max(192).min(training.active.len() / 8).max(scored);
@@ -47,7 +49,7 @@ pub(crate) fn train(
     let warm_up = (3 * rhythm.day.unwrap_or(8)).min(training.active.len() / 10);
     let origins = training.spread(training.active[warm_up], (400_000 / values.len()).clamp(1200, 12_000));
     let lessons = |channel: usize| {
-        let leaders: Vec<usize> = leaders[channel].iter().copied().take(MOST_LEADERS).collect();
+        let leaders: Vec<usize> = drivers[channel].channels().into_iter().take(MOST_LEADERS).collect();
         let past = Past::new(values[channel], leaders.iter().map(|other| values[*other]), rhythm);
         let features = origins.iter().map(|origin| past.at_origin(*origin)).collect();
         Lessons {
@@ -69,8 +71,8 @@ pub(crate) fn train(
         };
         ranges.iter().map(parts).collect()
     };
-    let pooled: Vec<_> =
-        (0..values.len()).into_par_iter().step_by(values.len().div_ceil(SHARING) | 1).map(pooled).collect();
+    let sharing: Vec<usize> = (0..due.len()).filter(|at| due[*at]).collect();
+    let pooled: Vec<_> = sharing.par_iter().copied().step_by(sharing.len().div_ceil(SHARING) | 1).map(pooled).collect();
     let shared = |at: usize| {
         let mut parts = pooled[0][at].clone();
         pooled[1..]
@@ -103,7 +105,7 @@ pub(crate) fn train(
             trials,
         )
     };
-    (0..values.len()).into_par_iter().map(learn).collect()
+    (0..values.len()).into_par_iter().map(|at| due[at].then(|| learn(at))).collect()
 }
 
 /// One channel's past at each origin that is learned from.

@@ -7,7 +7,7 @@ use crate::data::{Channel, Training};
 use crate::numeric::{Vectors, mean, scattered, strongest};
 
 /// The paper's threshold: weaker correlations are not edges.
-const WEAKEST: f32 = 0.3;
+pub(crate) const WEAKEST_EDGE: f32 = 0.3;
 /// A signal keeps at most this many of its edges.
 const MOST_EDGES: usize = 8;
 /// An edge must lie this many standard errors from zero.
@@ -76,7 +76,7 @@ impl Entity {
         let (_, correlation, table) = scored.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).expect("there are three");
 
         let is_edge = |pair: &usize| {
-            table[*pair].abs() > WEAKEST
+            table[*pair].abs() > WEAKEST_EDGE
                 && correlation.significance(table[*pair], effective(*pair)) > LEAST_SIGNIFICANCE
         };
         let of_node = |a: usize| {

@@ -5,5 +5,6 @@ mod entity;
 mod neighbours;
 
 pub(crate) use cluster::place_remaining;
+pub(crate) use entity::WEAKEST_EDGE;
 pub use entity::{Correlation, Edge, Entity};
 pub(crate) use neighbours::Neighbours;

@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 
-use crate::data::{Channel, Training};
+use crate::data::Training;
+use crate::learn::Scope;
 use crate::numeric::{Vectors, greedy_selection, strongest};
 
 /// Rows that screening looks at.
@@ -23,12 +24,9 @@ pub(crate) struct Neighbours {
 }
 
 impl Neighbours {
-    /// `may_join` says whether two channels may be neighbours at all.
-    pub(crate) fn of_all(
-        channels: &[Channel],
-        training: &Training,
-        may_join: &(impl Fn(usize, usize) -> bool + Sync),
-    ) -> Vec<Self> {
+    /// Empty for the channels that `is_wanted` passes over.
+    pub(crate) fn of_all(training: &Training, scope: &Scope<'_>, is_wanted: &[bool]) -> Vec<Self> {
+        let (channels, may_join) = (scope.channels, |a: usize, b: usize| scope.may_join(a, b));
         let count = channels.len();
         // Changes over a longer time show slow relations, without the false ones that common trends give to levels.
         let stride = (training.active.len() / 40).clamp(2, 16);
@@ -55,13 +53,17 @@ impl Neighbours {
             by_change: choose(&changes, at, &|other| is_other_signal(at, other), 12, chance),
             by_level: Vec::new(),
         };
-        let mut all: Vec<Self> = (0..count).into_par_iter().map(by_change).collect();
+        let mut all: Vec<Self> =
+            (0..count).into_par_iter().map(|at| if is_wanted[at] { by_change(at) } else { Self::default() }).collect();
         drop(changes);
         let (slow, levels) = (table(stride), table(0));
-        all.par_iter_mut().enumerate().for_each(|(at, own)| {
+        all.par_iter_mut().enumerate().filter(|(at, _)| is_wanted[*at]).for_each(|(at, own)| {
             let allowed = |other: usize| is_other_signal(at, other);
-            let alike =
-                strongest((0..count).filter(|b| allowed(*b) && may_join(at, *b)), 10, |b| levels[at * count + b]);
+            let alike = strongest(
+                (0..count).filter(|b| allowed(*b) && may_join(at, *b) && levels[at * count + b] != 0.0),
+                10,
+                |b| levels[at * count + b],
+            );
             let lists = [
                 choose(&slow, at, &allowed, 16, chance * stride as f32 / 4.0),
                 choose(&levels, at, &allowed, 8, 0.01),

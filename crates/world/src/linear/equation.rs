@@ -86,14 +86,17 @@ impl EquationModel {
     ///
     /// Relations and noise change with the seasons, and the readings around a hole show how they stand now.
     pub(crate) fn adapted(&self, channel: usize, tracks: &[Track], calendar: &Calendar) -> Equation {
-        let is_absent = |other: usize| 2 * tracks[other].missing().count() > calendar.rows();
+        if self.inputs.iter().all(|input| tracks[input.channel].holes.is_empty()) {
+            return self.equation(channel);
+        }
+        let is_absent =
+            |other: usize| 2 * tracks[other].holes.iter().map(ExactSizeIterator::len).sum::<usize>() > calendar.rows();
+        if self.sums.weight() < 1.0 || self.inputs.iter().any(|input| is_absent(input.channel)) {
+            return self.equation(channel);
+        }
         let (columns, scales) = design(channel, &self.inputs, tracks, calendar);
         let local = Gram::of(&columns, &scales, 0..calendar.rows());
-        if is_absent(channel)
-            || local.weight() < 20.0
-            || self.sums.weight() < 1.0
-            || self.inputs.iter().any(|input| is_absent(input.channel))
-        {
+        if local.weight() < 20.0 {
             return self.equation(channel);
         }
         let (all, known): (Vec<usize>, f64) = ((0..local.regressors()).collect(), f64::from(self.deviation).powi(2));
@@ -109,6 +112,40 @@ impl EquationModel {
 
         Self { inputs: self.inputs.clone(), penalty: self.penalty, weights: narrowed(fit), deviation, sums }
             .equation(channel)
+    }
+
+    /// Renumbers its channels and solves it again without those that are gone. Returns by what factor its errors grow.
+    pub(crate) fn rewire(&mut self, own: usize, map: &dyn Fn(usize) -> Option<usize>) -> f32 {
+        let moved = |input: &Input| {
+            map(input.channel)
+                .filter(|channel| input.lag > 0 || *channel < own)
+                .map(|channel| Input { channel, ..*input })
+        };
+        let kept: Vec<usize> = (0..self.sums.regressors())
+            .filter(|at| self.inputs.get(*at).is_none_or(|input| moved(input).is_some()))
+            .collect();
+        self.inputs = self.inputs.iter().filter_map(moved).collect();
+        if kept.len() == self.sums.regressors() { 1.0 } else { self.solve(self.sums.keeping(&kept)) }
+    }
+
+    /// Folds in newer history, giving it this share of the weight.
+    pub(crate) fn update(&mut self, channel: usize, training: &Training, share: f64) {
+        let (columns, scales) = design(channel, &self.inputs, &training.tracks, &training.calendar);
+        let mut sums = self.sums.clone();
+        sums.absorb(&Gram::of(&columns, &scales, 0..scales.len()), share);
+        self.solve(sums);
+    }
+
+    /// Moves to other sums, and returns by what factor its errors grow.
+    fn solve(&mut self, sums: Gram) -> f32 {
+        let fitted = |sums: &Gram| {
+            let fit = sums.ridge(&(0..sums.regressors()).collect::<Vec<_>>(), self.penalty);
+            ((sums.error(&fit) / sums.weight().max(1e-9)).max(1e-6), fit)
+        };
+        let ((before, _), (after, fit)) = (fitted(&self.sums), fitted(&sums));
+        let growth = (after / before).sqrt() as f32;
+        (self.weights, self.sums, self.deviation) = (narrowed(fit), sums, self.deviation * growth);
+        growth
     }
 
     pub(crate) fn equations(models: &[&Self]) -> Vec<Equation> {

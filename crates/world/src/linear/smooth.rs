@@ -30,6 +30,17 @@ pub struct Propagation {
     pub converged: bool,
 }
 
+impl Propagation {
+    /// The outcome of this propagation and another that goes on from it.
+    pub(crate) fn followed_by(self, next: Self) -> Self {
+        Self {
+            sweeps: self.sweeps + next.sweeps,
+            residual: self.residual.max(next.residual),
+            converged: self.converged && next.converged,
+        }
+    }
+}
+
 /// Replaces the stand-ins in all holes with the likeliest values.
 pub(crate) fn smooth(models: &[&EquationModel], tracks: &mut [Track], calendar: &Calendar) -> Propagation {
     let rows = calendar.rows();

@@ -61,14 +61,14 @@ impl<'a> Regressor<'a> {
 pub(crate) struct Gram {
     size: usize,
     /// The lower triangle, row by row.
-    sums: Vec<f64>,
+    sums: Vec<f32>,
 }
 
 impl Gram {
     /// Sums over `rows`, each weighted by the square of its scale. The last column is the target.
     pub(crate) fn of(columns: &[Regressor<'_>], scales: &[f32], rows: Range<usize>) -> Self {
         let size = columns.len() + 1;
-        let mut gram = Self { size, sums: vec![0.0; size * (size + 1) / 2] };
+        let mut totals = vec![0.0; size * (size + 1) / 2];
         let first = columns.iter().map(Regressor::reach).fold(rows.start, usize::max);
         let (mut block, mut products) = (vec![0.0; size * BLOCK_ROWS.min(rows.len())], Mat::<f32>::zeros(size, size));
         for start in (first..rows.end).step_by(BLOCK_ROWS) {
@@ -83,11 +83,11 @@ impl Gram {
             let (upper, whole) = (BlockStructure::TriangularUpper, BlockStructure::Rectangular);
             matmul(&mut products, upper, Accum::Replace, design.transpose(), whole, design, whole, 1.0, Par::Seq);
             for row in 0..size {
-                let sums = &mut gram.sums[row * (row + 1) / 2..][..=row];
+                let sums = &mut totals[row * (row + 1) / 2..][..=row];
                 sums.iter_mut().zip(products.col_as_slice(row)).for_each(|(sum, product)| *sum += f64::from(*product));
             }
         }
-        gram
+        Self { size, sums: totals.into_iter().map(|total: f64| total as f32).collect() }
     }
 
     pub(crate) fn regressors(&self) -> usize {
@@ -96,12 +96,12 @@ impl Gram {
 
     /// The total weight of the rows.
     pub(crate) fn weight(&self) -> f64 {
-        self.sums[0]
+        self.sums[0].into()
     }
 
     fn get(&self, a: usize, b: usize) -> f64 {
         let (row, column) = (a.max(b), a.min(b));
-        self.sums[row * (row + 1) / 2 + column]
+        self.sums[row * (row + 1) / 2 + column].into()
     }
 
     fn centred(&self, a: usize, b: usize) -> f64 {
@@ -109,14 +109,24 @@ impl Gram {
     }
 
     pub(crate) fn add(&mut self, other: &Self, factor: f64) {
-        self.sums.iter_mut().zip(&other.sums).for_each(|(sum, other)| *sum += factor * other);
+        self.sums.iter_mut().zip(&other.sums).for_each(|(sum, other)| *sum += factor as f32 * other);
+    }
+
+    /// Gives `newer` this share of the weight. The total weight stays as it is.
+    pub(crate) fn absorb(&mut self, newer: &Self, share: f64) {
+        if newer.weight() > 1e-3 {
+            let factor = share * self.weight().max(newer.weight()) / newer.weight();
+            self.sums.iter_mut().for_each(|sum| *sum *= 1.0 - share as f32);
+            self.add(newer, factor);
+        }
     }
 
     /// The sums of only these regressors.
     pub(crate) fn keeping(&self, regressors: &[usize]) -> Self {
         let kept: Vec<usize> =
             [0].into_iter().chain(regressors.iter().map(|at| at + 1)).chain([self.size - 1]).collect();
-        let rows = kept.iter().enumerate().flat_map(|(row, &a)| kept[..=row].iter().map(move |&b| self.get(a, b)));
+        let rows =
+            kept.iter().enumerate().flat_map(|(row, &a)| kept[..=row].iter().map(move |&b| self.get(a, b) as f32));
         Self { size: kept.len(), sums: rows.collect() }
     }
 
@@ -173,9 +183,9 @@ impl Gram {
             let lanes = fours
                 .iter()
                 .zip(own)
-                .fold([0.0; 4], |lanes, (a, b)| std::array::from_fn(|at| lanes[at] + a[at] * b[at]));
-            let rest = rest.iter().zip(&weights[4 * fours.len()..]).map(|(sum, weight)| sum * weight);
-            weights[at] * (2.0 * lanes.into_iter().chain(rest).sum::<f64>() - sums[at] * weights[at])
+                .fold([0.0; 4], |lanes, (a, b)| std::array::from_fn(|at| lanes[at] + f64::from(a[at]) * b[at]));
+            let rest = rest.iter().zip(&weights[4 * fours.len()..]).map(|(sum, weight)| f64::from(*sum) * weight);
+            weights[at] * (2.0 * lanes.into_iter().chain(rest).sum::<f64>() - f64::from(sums[at]) * weights[at])
         };
         (0..self.size).filter(|at| weights[*at] != 0.0).map(row).sum::<f64>().max(0.0)
     }

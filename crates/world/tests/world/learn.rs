@@ -27,7 +27,7 @@ fn the_twin_is_the_same_on_any_number_of_threads_and_differs_by_seed() {
     };
     assert!(on(1) == on(3));
     assert!(
-        on(1) != format!("{:?}", World::learn(&week, &LearnOptions { seed: 1, ..LearnOptions::default() }).unwrap())
+        on(1) != format!("{:?}", World::learn(&week, &LearnOptions { seed: 1, ..LearnOptions::default() }).unwrap().0)
     );
 }
 
@@ -46,7 +46,7 @@ fn noise_is_called_unpredictable_and_an_echo_is_not() {
         hourly("c/noise", noise(2, 2000)),
     ]));
     assert!(!world.accuracy()[2].is_predictable());
-    let [link] = world.links() else { panic!("{:?}", world.links()) };
+    let [link] = &world.links()[..] else { panic!("{:?}", world.links()) };
     assert_eq!((link.from.as_str(), link.to.as_str(), link.delay), ("a", "b", Span::HOUR * 3));
 }
 

@@ -24,7 +24,7 @@ static PAST: LazyLock<History> = LazyLock::new(|| TRUTH.during(|time| time <= NO
 static WORLD: LazyLock<World> = LazyLock::new(|| learn(&PAST));
 
 fn learn(history: &History) -> World {
-    World::learn(history, &LearnOptions::default()).unwrap()
+    World::learn(history, &LearnOptions::default()).unwrap().0
 }
 
 /// A series with one reading an hour.

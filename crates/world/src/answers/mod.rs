@@ -1,0 +1,98 @@
+//! The questions that a twin answers: from a history to tracks, through the models, and back to signals.
+
+mod fill;
+mod forecast;
+mod whatif;
+
+use gemelo_series::{Column, Frame, Grid, GridError, History, Kind, listed};
+use rayon::prelude::*;
+
+pub(crate) use whatif::setting;
+pub use whatif::{Effect, Plan, WhatIf};
+
+use crate::data::{Channel, Track};
+use crate::dynamics::{Response, Simulation};
+use crate::estimates::{Band, combine};
+use crate::{Estimated, Form, World, WorldError};
+
+/// The most values, without their intervals, in one answer.
+const MOST_ANSWERED: usize = 50_000_000;
+
+impl World {
+    pub(crate) fn frame(&self, history: &History) -> Result<Frame, WorldError> {
+        self.schema.frame(history).map_err(|error| match error {
+            GridError::Empty => WorldError::NoSharedSignals {
+                wanted: listed(self.schema.signals.iter().map(|signal| &signal.name)),
+                found: listed(history.series.iter().map(|series| &series.name)),
+            },
+            error => error.into(),
+        })
+    }
+
+    /// The channels of a frame in standard deviations.
+    pub(crate) fn tracks(&self, frame: &Frame) -> Vec<Track> {
+        self.channels
+            .par_iter()
+            .map(|channel| channel.track(&frame.columns[channel.signal].channels[channel.part]))
+            .collect()
+    }
+
+    /// The same, with each hole estimated from the past alone.
+    fn live_tracks(&self, frame: &Frame) -> Vec<Track> {
+        let mut tracks = self.tracks(frame);
+        self.propagate(&mut tracks, &self.rhythm.calendar(frame.grid), Form::Live);
+        tracks
+    }
+
+    fn check_size(&self, rows: usize) -> Result<(), WorldError> {
+        let cells = rows.saturating_mul(self.schema.signals.len());
+        if cells > MOST_ANSWERED { Err(WorldError::AnswerTooLarge { cells, limit: MOST_ANSWERED }) } else { Ok(()) }
+    }
+
+    /// The system with these responses, over the `rows` after `origin`.
+    fn simulation<'a>(
+        &'a self,
+        responses: Vec<&'a Response>,
+        past: &'a [Track],
+        grid: Grid,
+        origin: usize,
+        rows: usize,
+    ) -> Simulation<'a> {
+        let calendar = self.rhythm.calendar(Grid { start: grid.time(origin + 1), rows, ..grid });
+        Simulation { responses, channels: &self.channels, past, origin, calendar }
+    }
+
+    /// Appends to a signal's column what its channels' `bands` say about the rows after `origin`.
+    fn continue_signal(
+        &self,
+        signal: usize,
+        column: &Column,
+        tracks: &[Track],
+        origin: usize,
+        bands: &[&[Band]],
+        rows: usize,
+        into: &mut Estimated,
+    ) {
+        let (own, signal, first) =
+            (Channel::of_signal(&self.channels, signal), &self.schema.signals[signal], into.values.len());
+        [&mut into.values, &mut into.low, &mut into.high]
+            .into_iter()
+            .for_each(|values| values.resize(first + rows, f64::NAN));
+        let last_read = (0..=origin).rev().find(|row| !column.values[*row].is_nan());
+        if signal.kind == Kind::Meter {
+            let counted = |value: &f32| self.channels[own.start].unstandardise(*value);
+            let total = |row: usize| {
+                column.values[row] + tracks[own.start].values[row + 1..=origin].iter().map(counted).sum::<f64>()
+            };
+            return into.count(signal, first..first + rows, bands[0], last_read.map(total), None);
+        }
+        // A signal that never changed in training stays at its last value.
+        let held = last_read.filter(|_| bands.is_empty()).map(|row| [column.values[row]; 3]);
+        for row in 0..rows {
+            into.set(
+                first + row,
+                held.unwrap_or_else(|| combine(signal, &bands.iter().map(|bands| bands[row]).collect::<Vec<_>>())),
+            );
+        }
+    }
+}

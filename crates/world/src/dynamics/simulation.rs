@@ -1,0 +1,191 @@
+//! Rolling all responses forward along many paths at once.
+
+use multiversion::multiversion;
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use super::response::{Cause, GROUP, Law, MEMORIES, Response};
+use crate::data::{Calendar, Channel, Track};
+use crate::estimates::Band;
+use crate::numeric::{memory, seeded};
+
+/// The first half of the paths use the fit on the whole history and give the estimate. The others are spread by
+/// how the fit changes without each fold, and give the interval.
+const PATHS: usize = 64;
+type Paths = [f32; PATHS];
+
+/// No path leaves the range of the history by more than this many times that range.
+const REACH: f32 = 3.0;
+/// Standard deviations to the end of a 90% interval, and a margin for what the responses get wrong.
+const HALF_WIDTH: f32 = 1.645 * 1.15;
+
+/// A system at the end of a history.
+pub(crate) struct Simulation<'a> {
+    pub(crate) responses: Vec<&'a Response>,
+    pub(crate) channels: &'a [Channel],
+    /// The history, without holes, up to and with the row `origin`.
+    pub(crate) past: &'a [Track],
+    pub(crate) origin: usize,
+    /// The clock over the rows to simulate.
+    pub(crate) calendar: Calendar,
+}
+
+/// How every channel goes on.
+pub(crate) struct Course {
+    pub(crate) bands: Vec<Vec<Band>>,
+    /// Channels that would have grown without bound, and were drawn back.
+    pub(crate) damped: Vec<usize>,
+}
+
+impl Simulation<'_> {
+    /// `forced` gives the value at which a channel is held in a row, in its own unit, if it is.
+    pub(crate) fn run(&self, forced: &dyn Fn(usize, usize) -> Option<f64>) -> Course {
+        let mut leaks = vec![0.0; self.channels.len()];
+        for attempt in 0.. {
+            let (bands, runaways) = self.attempt(forced, &leaks);
+            if runaways.is_empty() || attempt == 6 {
+                return Course { bands, damped: (0..leaks.len()).filter(|at| leaks[*at] > 0.0).collect() };
+            }
+            runaways
+                .into_iter()
+                .for_each(|(at, row)| leaks[at] = (3.0 * leaks[at]).max(1.0 / (row + 1) as f32).min(0.5));
+        }
+        unreachable!("the last attempt returns")
+    }
+
+    /// The bands, and the channels that ran into the edge of their reach first, with the row.
+    fn attempt(
+        &self,
+        forced: &dyn Fn(usize, usize) -> Option<f64>,
+        leaks: &[f32],
+    ) -> (Vec<Vec<Band>>, Vec<(usize, usize)>) {
+        let mut order: Vec<usize> = (0..self.channels.len()).collect();
+        order.sort_by(|a, b| self.responses[*a].rank.total_cmp(&self.responses[*b].rank));
+        let mut steppers: Vec<Stepper<'_>> =
+            self.responses.iter().map(|response| Stepper::new(response, self)).collect();
+        let mut now: Vec<Paths> = self.past.iter().map(|track| [track.values[self.origin]; PATHS]).collect();
+        let (mut bands, mut runaways) =
+            (vec![Vec::with_capacity(self.calendar.rows()); now.len()], Vec::<(usize, usize)>::new());
+        // The same draws in every run, so that two runs differ only by what is forced.
+        let mut random = seeded(0, "paths", 0);
+        for row in 0..self.calendar.rows() {
+            let before = now.clone();
+            for &at in &order {
+                let (channel, response) = (&self.channels[at], self.responses[at]);
+                let draws: [f32; PATHS / 2] = std::array::from_fn(|_| random.sample(StandardNormal));
+                let draw = |path: usize| if path.is_multiple_of(2) { draws[path / 2] } else { -draws[path / 2] };
+                let sums = steppers[at].step(&before, &now, &self.calendar, row);
+                let span = (channel.seen.1 - channel.seen.0) * f64::from(REACH);
+                let [low, high] =
+                    [channel.bounds.0.max(channel.seen.0 - span), channel.bounds.1.min(channel.seen.1 + span)]
+                        .map(|end| channel.standardise(end));
+                let given = forced(at, row);
+                now[at] = match (given, response.law) {
+                    (Some(value), _) => [channel.standardise(value); PATHS],
+                    (None, Law::Held) => before[at],
+                    // The logistic distribution is close to a normal one of this width.
+                    (None, Law::Switch) => {
+                        std::array::from_fn(|path| if sums[path] > 1.7 * draw(path) { high } else { low })
+                    }
+                    (None, Law::Change) => std::array::from_fn(|path| {
+                        let change = (sums[path] + response.noise * draw(path)) / response.causes[0].tap.scale;
+                        (before[at][path] * (1.0 - leaks[at]) + change)
+                            .clamp(low.min(before[at][path]), high.max(before[at][path]))
+                    }),
+                };
+                let band = given.map_or_else(|| band(&now[at], channel), Band::exactly);
+                let is_runaway = band.value < channel.seen.0 - 0.9 * span || band.value > channel.seen.1 + 0.9 * span;
+                if is_runaway
+                    && given.is_none()
+                    && runaways.first().is_none_or(|(_, first)| row <= 2 * first)
+                    && runaways.iter().all(|(other, _)| *other != at)
+                {
+                    runaways.push((at, row));
+                }
+                bands[at].push(band);
+            }
+        }
+        (bands, runaways)
+    }
+}
+
+fn band(paths: &Paths, channel: &Channel) -> Band {
+    let (plain, varied) = paths.split_at(PATHS / 2);
+    let mean = plain.iter().sum::<f32>() / plain.len() as f32;
+    let reach =
+        HALF_WIDTH * (varied.iter().map(|value| (value - mean).powi(2)).sum::<f32>() / varied.len() as f32).sqrt();
+    let [value, low, high] = [mean, mean - reach, mean + reach].map(|value| channel.unstandardise(value));
+    Band { value, low, high, mean: value }
+}
+
+/// One response, with what it remembers of each cause on each path.
+struct Stepper<'a> {
+    response: &'a Response,
+    weights: Vec<Paths>,
+    /// For each cause: its last three values, newest first, and its memories.
+    states: Vec<[Paths; GROUP]>,
+}
+
+impl<'a> Stepper<'a> {
+    fn new(response: &'a Response, simulation: &Simulation<'_>) -> Self {
+        let (whole, folds) = (&response.fits[0], &response.fits[1..]);
+        // Leaving out one of five folds moves a weight by half its standard error.
+        let weight = |at: usize| {
+            std::array::from_fn(|path| {
+                let spread = if path < PATHS / 2 {
+                    0.0
+                } else if path / 2 % 2 == 0 {
+                    2.0
+                } else {
+                    -2.0
+                };
+                whole[at] + spread * (folds[path / 2 % folds.len()][at] - whole[at])
+            })
+        };
+        let state = |cause: &Cause| {
+            let rows = simulation.origin.saturating_sub(2000)..=simulation.origin;
+            let mut values = cause.series(&|channel| &simulation.past[channel].values[rows.clone()]);
+            // A cause that acts from the next step on gets the origin's value in the first step.
+            values.truncate((values.len() - usize::from(!cause.is_immediate)).max(1));
+            let recent = |back: usize| values[values.len().saturating_sub(back + 1)];
+            std::array::from_fn(|at| {
+                [at.checked_sub(3).map_or_else(|| recent(at), |at| memory(&values, MEMORIES[at])[values.len() - 1]);
+                    PATHS]
+            })
+        };
+        Self {
+            response,
+            weights: (0..whole.len()).map(weight).collect(),
+            states: response.causes.iter().map(state).collect(),
+        }
+    }
+
+    fn step(&mut self, before: &[Paths], now: &[Paths], calendar: &Calendar, row: usize) -> Paths {
+        let (clock, weights) = self.weights.split_at(1 + calendar.waves.len());
+        let mut sums = clock[0];
+        for (weights, wave) in clock[1..].iter().zip(&calendar.waves) {
+            sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += weight * wave[row]);
+        }
+        for ((cause, state), weights) in self.response.causes.iter().zip(&mut self.states).zip(weights.as_chunks().0) {
+            let [first, second] =
+                cause.channels().map(|channel| if cause.is_immediate { &now[channel] } else { &before[channel] });
+            advance(&std::array::from_fn(|path| cause.value(first[path], second[path])), state, weights, &mut sums);
+        }
+        sums
+    }
+}
+
+/// Takes a cause's next values into its state, and adds its effect to the sums.
+#[multiversion(targets("x86_64+avx512f+avx512vl", "x86_64+avx2"))]
+fn advance(values: &Paths, state: &mut [Paths; GROUP], weights: &[Paths; GROUP], sums: &mut Paths) {
+    for path in 0..PATHS {
+        let (value, last, earlier) = (values[path], state[0][path], state[1][path]);
+        (state[0][path], state[1][path], state[2][path]) = (value, last, earlier);
+        sums[path] +=
+            weights[0][path] * value + weights[1][path] * (value - last) + weights[2][path] * (last - earlier);
+        for at in 3..GROUP {
+            state[at][path] += (value - state[at][path]) / MEMORIES[at - 3] + 1e-25;
+            sums[path] += weights[at][path] * (state[at][path] - value);
+        }
+    }
+}

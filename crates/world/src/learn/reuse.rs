@@ -1,0 +1,145 @@
+//! The paper's lazy training: entity and link models that are still valid are taken from earlier twins.
+
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::{Material, Scope};
+use crate::World;
+use crate::bridge::Bridge;
+use crate::model::Model;
+
+/// What was taken from earlier twins, and what was learned.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Reuse {
+    /// Entities whose models were kept as they were.
+    pub reused: Vec<String>,
+    /// Entities whose regressions were solved again from stored sums, without what is gone.
+    pub adjusted: Vec<String>,
+    /// Entities that were learned from the history.
+    pub learned: Vec<String>,
+    /// The number of link models that were kept.
+    pub links_reused: usize,
+    /// The number that were learned.
+    pub links_learned: usize,
+}
+
+/// A twin to take models from.
+pub(crate) struct Store<'a> {
+    pub(crate) world: &'a World,
+    /// For the twin being edited: the entities to learn again if the history has them. Its other models are valid
+    /// whatever rows they were learned from. A twin of the library must have been learned from the same rows.
+    pub(crate) relearned: Option<&'a [String]>,
+}
+
+impl<'a> Store<'a> {
+    pub(crate) fn library(worlds: &[&'a World]) -> Vec<Self> {
+        worlds.iter().map(|world| Self { world, relearned: None }).collect()
+    }
+}
+
+/// An entity's models from a store, with their channels renumbered.
+pub(super) struct Adopted<'a> {
+    pub(super) from: &'a World,
+    pub(super) models: Vec<Model>,
+    pub(super) bridges: Vec<Bridge>,
+    pub(super) is_adjusted: bool,
+    /// For each channel, whether the store knew it. Only the others can be sources of new links.
+    pub(super) knew: std::sync::Arc<Vec<bool>>,
+}
+
+impl Material {
+    /// For each channel, a digest of its readings and of all settings that its models depend on.
+    pub(super) fn digests(&self, scope: &Scope<'_>) -> Vec<u64> {
+        let settings = format!("{:?} {:?} {} {:?}", self.grid, self.rhythm, scope.seed, scope.layers);
+        let digest = |at: usize| {
+            let own =
+                format!("{settings} {:?} {}", (self.channels[at].mean, self.channels[at].deviation), scope.inputs[at]);
+            let words =
+                own.bytes().map(u32::from).chain(self.training.tracks[at].all_readings().into_iter().map(f32::to_bits));
+            // FNV-1a, which unlike the standard library's hasher is the same in every release.
+            words.fold(0xcbf2_9ce4_8422_2325, |digest: u64, word| {
+                (digest ^ u64::from(word)).wrapping_mul(0x100_0000_01b3).rotate_left(5)
+            })
+        };
+        (0..self.channels.len()).into_par_iter().map(digest).collect()
+    }
+
+    /// For each entity, its models from the first store that has valid ones.
+    pub(super) fn adopt<'a>(
+        &self,
+        stores: &[Store<'a>],
+        scope: &Scope<'_>,
+        digests: &[u64],
+    ) -> Vec<Option<Adopted<'a>>> {
+        let (members, mut adopted): (_, Vec<_>) = (scope.members(), scope.names.iter().map(|_| None).collect());
+        let named =
+            self.channels.iter().map(|channel| (self.schema.signals[channel.signal].name.as_str(), channel.part));
+        let numbers: HashMap<(&str, usize), usize> = named.zip(0..).collect();
+        for store in stores {
+            let world = store.world;
+            let is_valid = |old: usize, new: usize| {
+                let is_untouched = world.models[old].former.is_none() && world.design.cuts.is_empty();
+                store.relearned.is_some() || (world.models[old].digest == digests[new] && is_untouched)
+            };
+            let moved = world.channels.iter().enumerate().map(|(old, channel)| {
+                numbers
+                    .get(&(world.schema.signals[channel.signal].name.as_str(), channel.part))
+                    .copied()
+                    .filter(|new| is_valid(old, *new))
+            });
+            let moved: Vec<Option<usize>> = moved.collect();
+            let mut origins = vec![None; self.channels.len()];
+            moved.iter().enumerate().for_each(|(old, new)| new.iter().for_each(|new| origins[*new] = Some(old)));
+            let (knew, entities) =
+                (std::sync::Arc::new(origins.iter().map(Option::is_some).collect::<Vec<_>>()), world.entity_numbers());
+
+            let adopt = |entity: usize| {
+                let (own, name) = (&members[entity], scope.names[entity]);
+                let (known, old): (usize, Vec<usize>) =
+                    (world.find_entity(name).ok()?, own.iter().map(|at| origins[*at]).collect::<Option<_>>()?);
+                let map =
+                    |old: usize| moved[old].filter(|new| own.first().is_none_or(|own| scope.may_join(*new, *own)));
+                let mut drivers = old.iter().flat_map(|old| &world.models[*old].drivers.outside);
+                let is_whole = old.iter().all(|old| entities[*old] == known)
+                    && entities.iter().filter(|own| **own == known).count() == old.len();
+                let has_history = own.iter().all(|at| self.has_readings(*at));
+                let must_learn =
+                    store.relearned.is_some_and(|names| names.iter().any(|other| other == name)) && has_history;
+                if !is_whole || must_learn || drivers.any(|driver| driver.is_link && map(driver.channel).is_none()) {
+                    return None;
+                }
+                let is_adjusted = std::cell::Cell::new(false);
+                let watching = |old: usize| {
+                    is_adjusted.set(is_adjusted.get() || map(old).is_none());
+                    map(old)
+                };
+                let mut models: Vec<Model> = old.iter().map(|old| world.models[*old].clone()).collect();
+                models.iter_mut().zip(own).for_each(|(model, at)| model.rewire(*at, &watching));
+                let bridges = world
+                    .bridges
+                    .iter()
+                    .filter(|bridge| entities[bridge.targets[0]] == known)
+                    .filter_map(|bridge| bridge.rewired(&map));
+                Some(Adopted {
+                    from: world,
+                    models,
+                    bridges: bridges.collect(),
+                    is_adjusted: is_adjusted.get(),
+                    knew: knew.clone(),
+                })
+            };
+            adopted
+                .par_iter_mut()
+                .enumerate()
+                .filter(|(_, own)| own.is_none())
+                .for_each(|(entity, own)| *own = adopt(entity));
+        }
+        adopted
+    }
+
+    pub(super) fn has_readings(&self, channel: usize) -> bool {
+        self.grid.rows - self.training.tracks[channel].missing().count() >= super::material::FEWEST_READINGS
+    }
+}

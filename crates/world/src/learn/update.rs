@@ -1,0 +1,85 @@
+//! Bringing a twin up to date with newer history.
+
+use gemelo_series::{Grid, History, listed, plural};
+use rayon::prelude::*;
+
+use super::{LearnOptions, Material, Reuse, Store};
+use crate::dynamics::update_response;
+use crate::{Form, World, WorldError};
+
+impl World {
+    /// A twin that also knows a newer history, with the same inputs, entities and edits.
+    ///
+    /// A history that is at least as long as the twin's own is learned afresh. A shorter one is folded into the
+    /// stored sums, so that nothing is forgotten; links, trees and held-out errors then stay as they are.
+    /// Of the options, only further skipped periods and inputs, the library and the progress are used.
+    ///
+    /// # Errors
+    /// If the history has too few rows after the twin's last.
+    pub fn update(&self, history: &History, options: &LearnOptions<'_>) -> Result<(Self, Reuse), WorldError> {
+        let mut world = self.clone();
+        world.design.skipped.extend(&options.skipped);
+        let grid = self.frame(history)?.grid;
+        if grid.end() <= self.grid.end() {
+            return Err(WorldError::NothingNewer { learned: self.grid.end(), given: grid.end() });
+        }
+        let is_whole = self.schema.signals.iter().all(|signal| history.get(&signal.name).is_some());
+        if grid.rows >= self.grid.rows && is_whole && self.models.iter().all(|model| model.former.is_none()) {
+            return world.learn_afresh(history, options);
+        }
+        if options.inputs.iter().any(|input| !self.design.inputs.contains(input)) {
+            return Err(WorldError::Edit(
+                "new inputs need the twin to be learned afresh; give the whole history".into(),
+            ));
+        }
+        let mut newer = Material::beside(&world, &history.during(|time| time > self.grid.end()), Vec::new())?;
+        world.propagate(&mut newer.training.tracks, &newer.training.calendar, Form::Whole);
+        let share = |at: usize| {
+            let rows = (newer.grid.rows - newer.training.tracks[at].missing().count()) as f64;
+            rows / (rows + self.grid.rows as f64)
+        };
+        world
+            .models
+            .par_iter_mut()
+            .zip(&mut world.channels)
+            .enumerate()
+            .filter(|(at, _)| newer.has_readings(*at))
+            .for_each(|(at, (model, channel))| {
+                model.fill.update(at, &newer.training, share(at));
+                update_response(&mut model.response, channel, &newer.training, share(at));
+                channel.widen(&newer.training.tracks[at].all_readings());
+                model.digest = 0;
+            });
+        world.grid = Grid { rows: self.grid.row_of(newer.grid.end()) as usize + 1, ..self.grid };
+        let (rows, end) = (plural(newer.training.active.len(), "row"), newer.grid.end());
+        world.design.changes.push(format!("updated with {rows} up to {end}; held-out errors are from before"));
+        let unknown: Vec<&String> =
+            history.series.iter().map(|series| &series.name).filter(|name| self.schema.find(name).is_err()).collect();
+        world.design.changes.extend(
+            (!unknown.is_empty())
+                .then(|| format!("the update left out signals that the twin does not have: {}", listed(unknown))),
+        );
+        let adjusted = world.entities.iter().map(|entity| entity.name.clone()).collect();
+        let links_reused = world.bridges.len();
+        Ok((world, Reuse { adjusted, links_reused, ..Reuse::default() }))
+    }
+
+    fn learn_afresh(mut self, history: &History, options: &LearnOptions<'_>) -> Result<(Self, Reuse), WorldError> {
+        let mut history = history.clone();
+        for series in &mut history.series {
+            if let Ok(known) = self.schema.find(&series.name).map(|at| &self.schema.signals[at]) {
+                series.entity = Some(known.entity.clone());
+                series.kind = series.kind.or((known.channels() > 0).then_some(known.kind));
+            }
+        }
+        self.design
+            .inputs
+            .extend(options.inputs.iter().filter(|input| !self.inputs().contains(input)).cloned().collect::<Vec<_>>());
+        let material = Material::of(&history, &self.design, Some(self.schema.step), self.timezone())?;
+        // A breakdown's values are per channel, and a signal may now have other channels.
+        let channels = |name: &str| material.schema.find(name).map_or(0, |at| material.schema.signals[at].channels());
+        self.design.pinned.retain(|(name, parts)| parts.len() == channels(name));
+        self.design.changes.retain(|change| !change.contains("update"));
+        Ok(material.learn(self.design, &Store::library(&options.library), &options.progress))
+    }
+}

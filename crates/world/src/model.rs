@@ -1,0 +1,30 @@
+//! Everything that a twin has learned about one channel.
+
+use serde::{Deserialize, Serialize};
+
+use crate::dynamics::{Drivers, Response};
+use crate::fill::FillModel;
+use crate::forecast::ForecastModel;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Model {
+    pub(crate) drivers: Drivers,
+    pub(crate) fill: FillModel,
+    pub(crate) forecast: ForecastModel,
+    pub(crate) response: Response,
+    /// The response that the history followed, if an edit has put another in its place.
+    pub(crate) former: Option<Response>,
+    /// Identifies the rows and settings that it was learned from.
+    pub(crate) digest: u64,
+}
+
+impl Model {
+    /// Renumbers the channels that it uses, and solves its regressions again without those that `map` drops.
+    /// `own` is its own new number.
+    pub(crate) fn rewire(&mut self, own: usize, map: &dyn Fn(usize) -> Option<usize>) {
+        self.drivers.rewire(map);
+        self.fill.rewire(own, map);
+        self.forecast.rewire(map);
+        [&mut self.response].into_iter().chain(&mut self.former).for_each(|response| response.rewire(map));
+    }
+}

@@ -1,0 +1,45 @@
+//! A twin's graph in Graphviz's DOT language.
+
+use std::fmt::Write;
+
+use crate::World;
+
+/// Each entity as a box around its own graph, and each link as an arrow between its strongest pair of signals.
+pub fn graphviz(world: &World) -> String {
+    let mut dot = String::from("digraph twin {\n  rankdir=LR\n  node [shape=box, style=rounded]\n");
+    let node = |name: &str| world.schema().find(name).map_or(String::new(), |at| format!("s{at}"));
+    for (number, entity) in world.entities().iter().enumerate() {
+        _ = writeln!(dot, "  subgraph cluster_{number} {{\n    label={}", quoted(&entity.name));
+        for signal in world.schema().signals.iter().filter(|signal| signal.entity == entity.name) {
+            _ = writeln!(dot, "    {} [label={}]", node(&signal.name), quoted(signal.feature()));
+        }
+        for edge in &entity.edges {
+            let look = "dir=none, color=gray, constraint=false";
+            _ = writeln!(
+                dot,
+                "    {} -> {} [{look}, tooltip=\"{:+.2}\"]",
+                node(&edge.a),
+                node(&edge.b),
+                edge.correlation
+            );
+        }
+        dot += "  }\n";
+    }
+    for link in world.links() {
+        let (label, width) = (format!("{:.0}%, {}", 100.0 * link.strength, link.delay), 1.0 + 6.0 * link.strength);
+        _ = writeln!(
+            dot,
+            "  {} -> {} [label=\"{label}\", penwidth={width:.1}]",
+            node(&link.from_signal),
+            node(&link.to_signal)
+        );
+    }
+    dot + "}\n"
+}
+
+fn quoted(text: &str) -> String {
+    format!(
+        "\"{}\"",
+        text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace(char::is_control, " ")
+    )
+}
