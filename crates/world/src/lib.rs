@@ -36,10 +36,3 @@ pub use graph::{Correlation, Edge, Entity};
 pub use learn::{Layers, LearnOptions, Reuse};
 pub use linear::Propagation;
 pub use world::World;
-
-pub(crate) fn knob(name: &'static str, default: f64) -> f64 {
-    static ALL: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
-    });
-    ALL.iter().find(|(k, _)| k == name).map_or(default, |(_, v)| *v)
-}

@@ -9,6 +9,9 @@ use crate::estimates::Band;
 use crate::numeric::mean;
 use crate::{Estimated, Estimates, World, WorldError};
 
+/// A plan holds signals in ways that the history rarely did, so its effect may be off by about this share.
+const DOUBT: f64 = 0.15;
+
 /// What to force.
 #[derive(Clone, Debug)]
 pub enum Plan {
@@ -75,7 +78,7 @@ impl World {
         let tracks = self.live_tracks(&frame);
         let simulation =
             self.simulation(self.models.iter().map(|model| &model.response).collect(), &tracks, grid, origin, rows);
-        let (planned, baseline) = rayon::join(
+        let (mut planned, baseline) = rayon::join(
             || {
                 simulation.run(&|channel, row| {
                     forced[channel].get(row).copied().filter(|value| !value.is_nan()).or(pinned[channel])
@@ -83,6 +86,15 @@ impl World {
             },
             || simulation.run(&|channel, _| pinned[channel]),
         );
+        for (at, channel) in self.channels.iter().enumerate().filter(|(at, _)| forced[*at].is_empty()) {
+            for (band, without) in planned.bands[at].iter_mut().zip(&baseline.bands[at]) {
+                let widened = |end: f64| (end - band.value).hypot(DOUBT * (band.value - without.value));
+                (band.low, band.high) = (
+                    (band.value - widened(band.low)).max(channel.bounds.0),
+                    (band.value + widened(band.high)).min(channel.bounds.1),
+                );
+            }
+        }
         let column = |(at, column): (usize, &Column)| {
             let [mut with, without] = [&planned, &baseline].map(|course| {
                 let bands: Vec<&[Band]> =

@@ -56,10 +56,7 @@ pub(crate) fn train(
         let weights = network.first_weights(&mut random);
         let mut bridge =
             Bridge { source, targets: channels.clone(), profile, weights, shares: Vec::new(), error_removed: 0.0 };
-        let (mut rows, batches) = (
-            earlier.to_vec(),
-            (3 * earlier.len() / BATCH).clamp(60, crate::knob("BATCHES", MOST_BATCHES as f64) as usize),
-        );
+        let (mut rows, batches) = (earlier.to_vec(), (3 * earlier.len() / BATCH).clamp(60, MOST_BATCHES));
         rows.shuffle(&mut random);
         let rows: Vec<usize> = rows.into_iter().cycle().take(batches * BATCH).collect();
         let [mut gradient, mut momentum, mut energy] = [(); 3].map(|()| vec![0.0; network.weight_count]);
@@ -74,9 +71,7 @@ pub(crate) fn train(
                 &topology,
                 &mut gradient,
             );
-            let rate = crate::knob("BRATE", RATE.into()) as f32
-                * (1.0 - step as f32 / (batches + 1) as f32)
-                * (1.0 - 0.99f32.powi(step)).sqrt()
+            let rate = RATE * (1.0 - step as f32 / (batches + 1) as f32) * (1.0 - 0.99f32.powi(step)).sqrt()
                 / (1.0 - 0.9f32.powi(step));
             for (((weight, slope), momentum), energy) in
                 bridge.weights.iter_mut().zip(&gradient).zip(&mut momentum).zip(&mut energy)
@@ -116,7 +111,7 @@ fn best_share(truths: &[f32], corrections: &[f32]) -> (f32, f32, f32) {
     let mut wishes: Vec<(f32, f32)> =
         pairs().filter(|(_, own)| own.abs() > 1e-6).map(|(truth, own)| (truth / own, own.abs())).collect();
     let error = |share: f32| pairs().map(|(truth, own)| (truth - share * own).abs()).sum::<f32>();
-    let share = weighted_median(&mut wishes).clamp(0.0, crate::knob("BMAX", 1.0) as f32);
+    let share = weighted_median(&mut wishes).clamp(0.0, 1.0);
     // A gain this small is chance.
     if error(share) < 0.995 * error(0.0) { (share, error(0.0), error(share)) } else { (0.0, error(0.0), error(0.0)) }
 }

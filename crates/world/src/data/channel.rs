@@ -21,6 +21,8 @@ pub(crate) struct Channel {
     pub(crate) bounds: (f64, f64),
     /// Whether it only takes the two values 0 and 1, or shares of time between them.
     pub(crate) is_share: bool,
+    /// Whether it is what a meter counts in each step.
+    pub(crate) is_count: bool,
 }
 
 impl Channel {
@@ -43,7 +45,16 @@ impl Channel {
             }
         };
         let is_share = matches!(signal.1.kind, Kind::OnOff | Kind::Category);
-        Self { signal: signal.0, part, mean: centre, deviation, seen: (low, high), bounds, is_share }
+        Self {
+            signal: signal.0,
+            part,
+            mean: centre,
+            deviation,
+            seen: (low, high),
+            bounds,
+            is_share,
+            is_count: signal.1.kind == Kind::Meter,
+        }
     }
 
     /// The positions of a signal's channels among all, which are in the order of their signals.

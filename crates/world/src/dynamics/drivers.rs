@@ -151,7 +151,7 @@ fn select(channel: usize, mates: Vec<usize>, candidates: &[usize], training: &Tr
             channel: candidates[at],
             gain: gain as f32,
             delay,
-            is_link: gain >= crate::knob("LINK", LINK_GAIN) || is_asked_for,
+            is_link: gain >= LINK_GAIN || is_asked_for,
             is_asked_for,
         }
     };

@@ -3,6 +3,7 @@
 //! `drivers` finds the channels whose past predicts each channel's next step; between entities those are the
 //! `link`s. A `response` is one channel's next step from its causes, and `simulation` rolls all of them forward.
 
+mod design;
 mod drivers;
 mod link;
 mod response;

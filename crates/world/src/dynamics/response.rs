@@ -16,7 +16,7 @@ pub(crate) struct Response {
     pub(super) law: Law,
     /// Within one step, a channel can only act on those of a higher rank.
     pub(super) rank: f32,
-    /// Over the calendar's waves, then each cause's group.
+    /// Over the calendar's waves, the age of a row, then each cause's group.
     pub(super) sums: Gram,
     pub(super) penalty: f64,
     /// The fit on the whole history, then one without each fold.

@@ -11,7 +11,7 @@ use crate::numeric::{memory, seeded};
 
 /// The first half of the paths use the fit on the whole history and give the estimate. The others are spread by
 /// how the fit changes without each fold, and give the interval.
-const PATHS: usize = 64;
+const PATHS: usize = 128;
 type Paths = [f32; PATHS];
 
 /// No path leaves the range of the history by more than this many times that range.
@@ -161,7 +161,8 @@ impl<'a> Stepper<'a> {
     }
 
     fn step(&mut self, before: &[Paths], now: &[Paths], calendar: &Calendar, row: usize) -> Paths {
-        let (clock, weights) = self.weights.split_at(1 + calendar.waves.len());
+        // The constant, the waves, and the age, which is 0 by now.
+        let (clock, weights) = self.weights.split_at(2 + calendar.waves.len());
         let mut sums = clock[0];
         for (weights, wave) in clock[1..].iter().zip(&calendar.waves) {
             sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += weight * wave[row]);

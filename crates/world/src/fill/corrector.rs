@@ -102,6 +102,9 @@ impl Corrector {
                 weights: &weights,
                 training: own.partition_point(|at| *at < training),
             };
+            // A history holds few independent outages, so their trees learn cautiously.
+            let boosting =
+                Boosting { rate: boosting.rate / if regime + 1 == REGIMES.len() { 3.0 } else { 1.0 }, ..boosting };
             let correction = Forest::fit(&samples, &mut left, boosting, random);
             let sizes: Vec<f32> =
                 left.iter().zip(&units).map(|(error, unit)| (error.abs() / unit + ERROR_FLOOR).ln()).collect();

@@ -176,7 +176,7 @@ fn lessons(channel: usize, level: &LevelModel, training: &Training, scope: &Scop
     let left = |readings: &[f32], levels: &[f32]| {
         readings.iter().zip(levels).map(|(reading, level)| reading - level).collect::<Vec<f32>>()
     };
-    let drift = memory(&left(&training.tracks[channel].values, &levels.lasting), crate::knob("DRIFT", 1000.0) as f32);
+    let drift = memory(&left(&training.tracks[channel].values, &levels.lasting), 1000.0);
     Lessons {
         channel,
         learned: left(&left(&readings, &levels.lasting), &drift),
