@@ -49,6 +49,9 @@ pub struct Config {
     pub inputs: Vec<String>,
     /// A folder of twins to reuse models from, and to add each new twin to.
     pub library: Option<PathBuf>,
+    /// In an update, learn from readings that raise alarms too.
+    #[serde(skip)]
+    pub accepts_faults: bool,
     /// Which layers fill holes.
     #[serde(skip)]
     pub layers: Layers,
@@ -145,6 +148,7 @@ impl Config {
             skipped,
             inputs: self.inputs.clone(),
             layers: self.layers,
+            accepts_faults: self.accepts_faults,
             library: Vec::new(),
             progress: self.progress.clone(),
         })

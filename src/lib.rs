@@ -49,7 +49,7 @@ pub use gemelo_series::{
 pub use gemelo_world::*;
 pub use graphviz::graphviz;
 pub use inspection::{InspectedSignal, Inspection};
-pub use output::{write_estimates, write_file, write_history};
+pub use output::{write_estimates, write_file, write_history, write_scores};
 pub use twin::{Provenance, Twin};
 
 /// Reads files and folders into one history, and applies the configuration's overrides. `-` is standard input.

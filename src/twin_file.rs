@@ -10,6 +10,7 @@
 use std::io::Read;
 use std::path::Path;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::{Error, Twin, write_file};
@@ -20,20 +21,30 @@ const FORMAT: u32 = 1;
 
 pub(crate) fn write(twin: &Twin, path: &Path) -> Result<(), Error> {
     let body = encode(twin);
-    let parts = [&MARK[..], &FORMAT.to_le_bytes(), &crc32fast::hash(&body).to_le_bytes(), &body];
-    write_file(path, |out| parts.into_iter().try_for_each(|bytes| out.write_all(bytes)))
+    let head = [&MARK[..], &FORMAT.to_le_bytes(), &checksum_of(&body).to_le_bytes()].concat();
+    write_file(path, |out| [&head].into_iter().chain(&body).try_for_each(|bytes| out.write_all(bytes)))
 }
 
 pub(crate) fn checksum(twin: &Twin) -> u32 {
-    crc32fast::hash(&encode(twin))
+    checksum_of(&encode(twin))
 }
 
-fn encode(twin: &Twin) -> Vec<u8> {
-    let parts = || {
-        let (provenance, world) = (postcard::to_stdvec(&twin.provenance)?, postcard::to_stdvec(&twin.world)?);
-        postcard::to_stdvec(&[("provenance", provenance), ("world", world)][..])
-    };
-    parts().expect("every part is made of types that postcard can encode")
+fn checksum_of(pieces: &[Vec<u8>]) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    pieces.iter().for_each(|piece| hasher.update(piece));
+    hasher.finalize()
+}
+
+/// The list of parts in pieces, so that a large part is not copied.
+fn encode(twin: &Twin) -> Vec<Vec<u8>> {
+    fn bytes(value: &impl Serialize) -> Vec<u8> {
+        postcard::to_stdvec(value).expect("every part is made of types that postcard can encode")
+    }
+    let parts = [("provenance", bytes(&twin.provenance)), ("world", bytes(&twin.world))];
+    [bytes(&parts.len())]
+        .into_iter()
+        .chain(parts.into_iter().flat_map(|(name, part)| [bytes(&(name, part.len())), part]))
+        .collect()
 }
 
 pub(crate) fn read(path: &Path) -> Result<Twin, Error> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Parser, Subcommand};
 use gemelo::{Config, DateOrder, Decimal, Error, History, Provenance, Span, TimeUnit, Twin};
 
-use crate::commands::{compare, completions, convert, demo, edit, fill, forecast, inspect, learn, show, whatif};
+use crate::commands::{check, compare, completions, convert, demo, edit, fill, forecast, inspect, learn, show, whatif};
 use crate::terminal::Terminal;
 
 /// A digital twin that builds itself from sensor history
@@ -38,6 +38,7 @@ pub(crate) enum Command {
     Forecast(forecast::Forecast),
     #[command(name = "whatif")]
     WhatIf(whatif::WhatIf),
+    Check(check::Check),
     Edit(edit::EditCommand),
     Compare(compare::Compare),
     Completions(completions::Completions),

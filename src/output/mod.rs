@@ -11,7 +11,7 @@ use std::path::Path;
 
 pub use atomic::write_file;
 
-use crate::{Error, Estimates, History, Series, Time};
+use crate::{Check, Error, Estimates, History, Series, Time};
 
 /// Cells in one chunk of a table.
 const CHUNK_CELLS: usize = 1 << 20;
@@ -142,4 +142,19 @@ pub fn write_estimates(estimates: &Estimates, path: impl AsRef<Path>) -> Result<
         (size.min(estimates.times.len() - first), Box::new(cell))
     };
     write(path.as_ref(), &headings, (0..estimates.times.len()).step_by(size).map(chunk))
+}
+
+/// Writes `time`, `score` and `alarm`, which is 0 or 1, for each row of a check. The path `-` is standard output.
+///
+/// # Errors
+/// If the file cannot be written.
+pub fn write_scores(check: &Check, path: impl AsRef<Path>) -> Result<(), Error> {
+    let headings = [("time", Holds::Times), ("score", Holds::Numbers), ("alarm", Holds::Numbers)]
+        .map(|(name, holds)| Heading { name: name.into(), holds });
+    let cell = |row: usize, column: usize| match column {
+        0 => Cell::Time(check.times[row]),
+        1 => Cell::Number((f64::from(check.verdicts[row].score) * 1e4).round() / 1e4),
+        _ => Cell::Number(f64::from(check.verdicts[row].is_alarm)),
+    };
+    write(path.as_ref(), &headings, [(check.times.len(), Box::new(cell) as _)].into_iter())
 }

@@ -45,29 +45,8 @@ impl History {
 
     /// A copy in which every signal is unavailable during these periods.
     pub fn without(&self, periods: &[Period]) -> Self {
-        let is_skipped = |time: Time| periods.iter().any(|period| period.contains(time));
         let mut history = self.clone();
-        for series in &mut history.series {
-            let (count, holds) = (series.times.len(), Sampling::of(series) == Sampling::OnChange);
-            let mut kept: Vec<(Time, usize, bool)> = (0..count).map(|at| (series.times[at], at, true)).collect();
-            for period in periods {
-                // A value that held into the period ends there, and whatever holds at its end starts again.
-                let last_before = |time: Time| series.times.partition_point(|other| *other < time).checked_sub(1);
-                kept.extend(
-                    last_before(period.start).filter(|at| at + 1 < count || holds).map(|at| (period.start, at, false)),
-                );
-                kept.extend(
-                    last_before(period.end).filter(|at| holds && at + 1 < count).map(|at| (period.end, at, true)),
-                );
-            }
-            let last = series.times.last().copied().unwrap_or_default();
-            kept.retain(|(time, _, is_reading)| if *is_reading { !is_skipped(*time) } else { *time <= last });
-            kept.sort();
-            series.select(&kept.iter().map(|(_, at, _)| *at).collect::<Vec<_>>());
-            for (at, (time, _, is_reading)) in kept.into_iter().enumerate() {
-                (series.times[at], series.values[at]) = (time, if is_reading { series.values[at] } else { f64::NAN });
-            }
-        }
+        history.series.iter_mut().for_each(|series| series.blank(periods));
         history
     }
 }
@@ -137,6 +116,31 @@ impl Series {
     /// The word that `value` stands for, if this is a series of words and the value is not missing.
     pub fn word(&self, value: f64) -> Option<&str> {
         self.states.get(value as usize).filter(|_| !value.is_nan()).map(String::as_str)
+    }
+
+    /// Makes the signal unavailable during these periods.
+    pub fn blank(&mut self, periods: &[Period]) {
+        if periods.is_empty() {
+            return;
+        }
+        let is_skipped = |time: Time| periods.iter().any(|period| period.contains(time));
+        let (count, holds) = (self.times.len(), Sampling::of(self) == Sampling::OnChange);
+        let mut kept: Vec<(Time, usize, bool)> = (0..count).map(|at| (self.times[at], at, true)).collect();
+        for period in periods {
+            // A value that held into the period ends there, and whatever holds at its end starts again.
+            let last_before = |time: Time| self.times.partition_point(|other| *other < time).checked_sub(1);
+            kept.extend(
+                last_before(period.start).filter(|at| at + 1 < count || holds).map(|at| (period.start, at, false)),
+            );
+            kept.extend(last_before(period.end).filter(|at| holds && at + 1 < count).map(|at| (period.end, at, true)));
+        }
+        let last = self.times.last().copied().unwrap_or_default();
+        kept.retain(|(time, _, is_reading)| if *is_reading { !is_skipped(*time) } else { *time <= last });
+        kept.sort();
+        self.select(&kept.iter().map(|(_, at, _)| *at).collect::<Vec<_>>());
+        for (at, (time, _, is_reading)) in kept.into_iter().enumerate() {
+            (self.times[at], self.values[at]) = (time, if is_reading { self.values[at] } else { f64::NAN });
+        }
     }
 
     /// Keeps the readings at these positions, in this order.

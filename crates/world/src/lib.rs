@@ -1,7 +1,8 @@
 //! The world twin: how the signals of a system depend on each other, and the answers that follow.
 //!
 //! [`World::learn`] finds entities and links in a history and fits the models behind [`World::fill`],
-//! [`World::forecast`] and [`World::whatif`]. [`World::edit`] and [`World::update`] make a changed twin.
+//! [`World::forecast`], [`World::whatif`] and [`World::check`].
+//! [`World::edit`] and [`World::update`] make a changed twin.
 //! Everything here is synchronous and seeded, does no I/O, and gives the same result on any number of threads.
 
 mod accuracy;
@@ -13,6 +14,7 @@ mod dynamics;
 mod edit;
 mod error;
 mod estimates;
+mod faults;
 mod fill;
 mod forecast;
 mod graph;
@@ -24,12 +26,13 @@ mod trees;
 mod world;
 
 pub use accuracy::{Accuracy, Score};
-pub use answers::{Effect, Plan, WhatIf};
+pub use answers::{Check, Effect, Plan, WhatIf};
 pub use comparison::{Changes, Comparison, Difference};
 pub use dynamics::Link;
 pub use edit::Edit;
 pub use error::WorldError;
 pub use estimates::{Estimated, Estimates};
+pub use faults::{Alarm, Detector, FalseAlarms, FaultKind, Verdict};
 pub use fill::Form;
 pub use forecast::Origins;
 pub use graph::{Correlation, Edge, Entity};

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::dynamics::{Drivers, Response};
+use crate::faults::Watch;
 use crate::fill::FillModel;
 use crate::forecast::ForecastModel;
 
@@ -11,6 +12,7 @@ pub(crate) struct Model {
     pub(crate) drivers: Drivers,
     pub(crate) fill: FillModel,
     pub(crate) forecast: ForecastModel,
+    pub(crate) watch: Watch,
     pub(crate) response: Response,
     /// The response that the history followed, if an edit has put another in its place.
     pub(crate) former: Option<Response>,
@@ -25,6 +27,7 @@ impl Model {
         self.drivers.rewire(map);
         self.fill.rewire(own, map);
         self.forecast.rewire(map);
+        self.watch.rewire(map);
         [&mut self.response].into_iter().chain(&mut self.former).for_each(|response| response.rewire(map));
     }
 }

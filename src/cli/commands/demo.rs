@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 use gemelo::house::{START, STEP};
-use gemelo::{Config, Error, Estimates, Form, History, House, Origins, Plan, Span, Time, Twin};
+use gemelo::{Config, Error, Estimates, FalseAlarms, Form, History, House, Origins, Plan, Span, Time, Twin};
+use gemelo_series::plural;
 use serde_json::{Value, json};
 
 use crate::terminal::Terminal;
 use crate::text::estimates::{effects, interval, spelled};
 use crate::text::twin::{self, Detail};
-use crate::text::{Page, figure, moment, percent, reading};
+use crate::text::{Page, alarms, figure, moment, percent, reading};
 
 const LEARNED_DAYS: u32 = 56;
 const LATER_DAYS: u32 = 7;
@@ -51,7 +52,7 @@ impl Demo {
         let mut tour = Tour { truth, now, twin, config, folder: self.output, page };
         tour.keep("house.csv", |path| gemelo::write_history(&history, path))?;
         tour.keep("house.twin", |path| tour.twin.save(path))?;
-        let json = json!({ "twin": twin::json(&tour.twin), "fill": tour.dead_sensor()?, "forecast": tour.forecast(&history)?, "whatif": tour.cold_radiator()? });
+        let json = json!({ "twin": twin::json(&tour.twin), "fill": tour.dead_sensor()?, "forecast": tour.forecast(&history)?, "whatif": tour.cold_radiator()?, "check": tour.broken_sensor()? });
 
         tour.page.heading("Next");
         tour.page.line(&match &tour.folder {
@@ -104,6 +105,28 @@ impl Tour {
         let comparison = self.compare(&answer.estimates, "living/temperature", Span::HOUR * 2);
         (self.truth, self.now) = (unforced, self.now - Span::HOUR * 17);
         Ok(comparison)
+    }
+
+    fn broken_sensor(&mut self) -> Result<Value, Error> {
+        const SIGNAL: &str = "bedroom/temperature";
+        let (mut history, start) = (self.truth.clone(), self.now + Span::HOUR * 81);
+        for series in history.series.iter_mut().filter(|series| series.name == SIGNAL) {
+            let broken = series
+                .times
+                .iter()
+                .zip(&mut series.values)
+                .filter(|(time, _)| (start..start + Span::DAY).contains(*time));
+            broken.for_each(|(_, value)| *value += 2.0);
+        }
+        self.keep("broken.csv", |path| gemelo::write_history(&history, path))?;
+        let check = self.twin.world().check(&history, FalseAlarms::default())?;
+        self.page.heading(&format!(
+            "From {}, the bedroom's thermometer reads 2 °C high for a day. (gemelo check)",
+            moment(start)
+        ));
+        self.page.line(&format!("{} in all nine weeks:", plural(check.alarms.len(), "alarm")));
+        alarms::list(&mut self.page, &check.alarms);
+        Ok(json!({ "signal": SIGNAL, "start": start, "alarms": check.alarms }))
     }
 
     /// Sets a signal's estimates beside the truth, showing one row in `every`.

@@ -45,6 +45,9 @@ pub(crate) struct Learn {
     /// Bring the twin named by -o up to date, and keep the old one as NAME.previous.twin
     #[arg(long, conflicts_with_all = ["step", "seed", "layers"])]
     update: bool,
+    /// With --update, take readings that raise alarms as the new normal
+    #[arg(long, requires = "update")]
+    accept: bool,
     /// A folder of twins to reuse models from, and to add this one to
     #[arg(long, value_name = "DIR")]
     library: Option<PathBuf>,
@@ -84,6 +87,7 @@ impl Learn {
 
     fn overriding(&self, mut config: Config) -> Config {
         (config.step, config.seed) = (self.step.or(config.step), self.seed.unwrap_or(config.seed));
+        config.accepts_faults = self.accept;
         config.inputs.extend(self.inputs.iter().cloned());
         config.library = self.library.clone().or(config.library);
         config.layers = LAYERS

@@ -1,5 +1,6 @@
 //! One file for each command: its arguments, its help, and what it does.
 
+pub(crate) mod check;
 pub(crate) mod compare;
 pub(crate) mod completions;
 pub(crate) mod convert;
@@ -27,6 +28,7 @@ pub(crate) fn run(command: Command, terminal: &Terminal) -> Result<(), Error> {
         Command::Fill(command) => command.run(terminal),
         Command::Forecast(command) => command.run(terminal),
         Command::WhatIf(command) => command.run(terminal),
+        Command::Check(command) => command.run(terminal),
         Command::Edit(command) => command.run(terminal),
         Command::Compare(command) => command.run(terminal),
         Command::Completions(command) => command.run(),

@@ -1,5 +1,6 @@
 //! Text for people: the building blocks here, and one file for each page.
 
+pub(crate) mod alarms;
 pub(crate) mod comparison;
 pub(crate) mod estimates;
 pub(crate) mod inspection;

@@ -1,5 +1,6 @@
 //! The questions that a twin answers: from a history to tracks, through the models, and back to signals.
 
+mod check;
 mod fill;
 mod forecast;
 mod whatif;
@@ -7,6 +8,7 @@ mod whatif;
 use gemelo_series::{Column, Frame, Grid, GridError, History, Kind, listed};
 use rayon::prelude::*;
 
+pub use check::Check;
 pub(crate) use whatif::setting;
 pub use whatif::{Effect, Plan, WhatIf};
 

@@ -73,6 +73,17 @@ impl Channel {
         Track::new(values.iter().map(|value| self.standardise(*value)).collect())
     }
 
+    /// Whether a standardised value lies at the very bottom or top of its readings.
+    pub(crate) fn is_at_an_end(&self, value: f32) -> bool {
+        [self.seen.0, self.seen.1].iter().any(|end| (self.standardise(*end) - value).abs() < 0.05)
+    }
+
+    /// How far a standardised value lies outside the inner part of its range.
+    pub(crate) fn beyond_usual(&self, value: f32) -> f32 {
+        let [low, high] = [self.seen.0, self.seen.1].map(|end| (0.7 * (end - self.mean) / self.deviation) as f32);
+        (low - value).max(value - high).max(0.0)
+    }
+
     /// Extends its range and bounds to take in more readings, given in standard deviations.
     pub(crate) fn widen(&mut self, readings: &[f32]) {
         for value in readings.iter().map(|value| self.mean + self.deviation * f64::from(*value)) {

@@ -17,6 +17,8 @@ const LONGEST: usize = 640;
 const HIDDEN: f64 = 0.12;
 /// The longest gap, in rows.
 const LONGEST_GAP: f64 = 80.0;
+/// The last digits of convergence teach the trees nothing, and take longest in large systems.
+const MOST_SWEEPS: usize = 24;
 /// In an outage, one in this many entities is gone.
 const OUTAGE_TURNS: usize = 4;
 
@@ -119,7 +121,7 @@ impl Plan {
         let taken = |tracks: &[Track]| {
             tracks.iter().map(|track| track.missing().map(|row| track.values[row]).collect()).collect()
         };
-        smooth_window(models, &mut tracks, &calendar);
+        smooth_window(models, &mut tracks, &calendar, MOST_SWEEPS);
         let whole = taken(&tracks);
         Filter::new(&EquationModel::equations(models)).run(&mut tracks, &calendar);
         let holes =

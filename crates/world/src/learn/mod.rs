@@ -31,6 +31,8 @@ pub struct LearnOptions<'a> {
     pub skipped: Vec<Period>,
     /// Signals that are set from outside: nothing in the system drives them, and they may act within a step.
     pub inputs: Vec<String>,
+    /// In an update, learn from readings that raise alarms too, taking them as the new normal.
+    pub accepts_faults: bool,
     /// Which layers fill holes.
     pub layers: Layers,
     /// Twins whose entity and link models are reused wherever they were learned from the same rows and settings.

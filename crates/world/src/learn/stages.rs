@@ -7,6 +7,7 @@ use super::reuse::Adopted;
 use super::{Design, Material, Reuse, Scope, Store};
 use crate::data::{Channel, FOLDS, Track, Training};
 use crate::dynamics::{Drivers, fit_responses};
+use crate::faults::fit_watches;
 use crate::graph::{Entity, Neighbours};
 use crate::model::Model;
 use crate::numeric::quantile;
@@ -58,14 +59,18 @@ impl Material {
             let kept: Vec<_> = models.iter().map(|model| model.as_ref().map(|model| &model.response)).collect();
             let responses = fit_responses(training, &scope, &drivers, &neighbours, &kept, &advance);
 
+            let advance = progress.stage("Setting limits", scope.due_count());
+            let mut watches = fit_watches(training, &scope, &neighbours, &drivers, &advance);
+
             let (mut held_out, mut trials) = (vec![Vec::new(); models.len()], vec![Vec::new(); models.len()]);
             for (at, (((fill, forecast), response), drivers)) in
                 fills.into_iter().zip(forecasts).zip(responses).zip(drivers).enumerate()
             {
-                if let (Some((fill, own_held_out)), Some((forecast, own_trials)), Some(response)) =
-                    (fill, forecast, response)
+                if let (Some((fill, own_held_out)), Some((forecast, own_trials)), Some(response), Some(watch)) =
+                    (fill, forecast, response, watches[at].take())
                 {
-                    models[at] = Some(Model { drivers, fill, forecast, response, former: None, digest: digests[at] });
+                    models[at] =
+                        Some(Model { drivers, fill, forecast, watch, response, former: None, digest: digests[at] });
                     (held_out[at], trials[at]) = (own_held_out, own_trials);
                 }
             }

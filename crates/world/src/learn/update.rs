@@ -1,17 +1,20 @@
 //! Bringing a twin up to date with newer history.
 
+use std::collections::BTreeSet;
+
 use gemelo_series::{Grid, History, listed, plural};
 use rayon::prelude::*;
 
 use super::{LearnOptions, Material, Reuse, Store};
 use crate::dynamics::update_response;
-use crate::{Form, World, WorldError};
+use crate::{FalseAlarms, FaultKind, Form, World, WorldError};
 
 impl World {
     /// A twin that also knows a newer history, with the same inputs, entities and edits.
     ///
     /// A history that is at least as long as the twin's own is learned afresh. A shorter one is folded into the
     /// stored sums, so that nothing is forgotten; links, trees and held-out errors then stay as they are.
+    /// Readings that raise alarms are left out unless the options accept them.
     /// Of the options, only further skipped periods and inputs, the library and the progress are used.
     ///
     /// # Errors
@@ -23,9 +26,21 @@ impl World {
         if grid.end() <= self.grid.end() {
             return Err(WorldError::NothingNewer { learned: self.grid.end(), given: grid.end() });
         }
+        // A fault that is learned as normal would never raise an alarm again.
+        let mut alarms =
+            if options.accepts_faults { Vec::new() } else { self.check(history, FalseAlarms::default())?.alarms };
+        alarms.retain(|alarm| alarm.kind != FaultKind::Silent);
+        let cleaned = (!alarms.is_empty()).then(|| self.without_faults(history, &alarms));
+        let history = cleaned.as_ref().unwrap_or(history);
+        let names = listed(alarms.iter().map(|alarm| &alarm.signal).collect::<BTreeSet<_>>());
+        let left_out = cleaned
+            .is_some()
+            .then(|| format!("the update left out readings that raised alarms (--accept learns them): {names}"));
         let is_whole = self.schema.signals.iter().all(|signal| history.get(&signal.name).is_some());
         if grid.rows >= self.grid.rows && is_whole && self.models.iter().all(|model| model.former.is_none()) {
-            return world.learn_afresh(history, options);
+            let (mut world, reuse) = world.learn_afresh(history, options)?;
+            world.design.changes.extend(left_out);
+            return Ok((world, reuse));
         }
         if options.inputs.iter().any(|input| !self.design.inputs.contains(input)) {
             return Err(WorldError::Edit(
@@ -48,11 +63,15 @@ impl World {
                 model.fill.update(at, &newer.training, share(at));
                 update_response(&mut model.response, channel, &newer.training, share(at));
                 channel.widen(&newer.training.tracks[at].all_readings());
+                if options.accepts_faults {
+                    model.watch.accept(at, &newer.training);
+                }
                 model.digest = 0;
             });
         world.grid = Grid { rows: self.grid.row_of(newer.grid.end()) as usize + 1, ..self.grid };
         let (rows, end) = (plural(newer.training.active.len(), "row"), newer.grid.end());
         world.design.changes.push(format!("updated with {rows} up to {end}; held-out errors are from before"));
+        world.design.changes.extend(left_out);
         let unknown: Vec<&String> =
             history.series.iter().map(|series| &series.name).filter(|name| self.schema.find(name).is_err()).collect();
         world.design.changes.extend(

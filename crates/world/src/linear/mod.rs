@@ -41,7 +41,7 @@ mod tests {
     fn a_random_walk_is_bridged_by_a_straight_line() {
         let mut tracks = [Track::new(vec![0.0, 0.0, 0.0, 0.0, 0.0, 1.0, NAN, NAN, NAN, 5.0])];
         tracks[0].values[6..9].fill(0.0);
-        assert!(smooth::solve(&[equation(&[(0, 0, 10.0), (0, 1, -10.0)])], &mut tracks, &calendar(10)).converged);
+        assert!(smooth::solve(&[equation(&[(0, 0, 10.0), (0, 1, -10.0)])], &mut tracks, &calendar(10), 9).converged);
         assert!(tracks[0].values[6..9].iter().zip([2.0, 3.0, 4.0]).all(|(found, line)| (found - line).abs() < 1e-3));
     }
 
@@ -51,7 +51,7 @@ mod tests {
         let tracks =
             || [Track::new([vec![1.0; 6], vec![NAN]].concat()), Track::new([vec![1.0; 6], vec![3.0]].concat())];
         let (mut whole, mut live) = (tracks(), tracks());
-        smooth::solve(&equations, &mut whole, &calendar(7));
+        smooth::solve(&equations, &mut whole, &calendar(7), 9);
         Filter::new(&equations).run(&mut live, &calendar(7));
         assert!((whole[0].values[6] - 2.0).abs() < 1e-3 && (live[0].values[6] - 2.0).abs() < 1e-3);
     }

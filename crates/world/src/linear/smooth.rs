@@ -52,7 +52,7 @@ pub(crate) fn smooth(models: &[&EquationModel], tracks: &mut [Track], calendar: 
             ..Track::new(track.readings(wide.clone()))
         };
         let mut parts: Vec<Track> = tracks.iter().map(part).collect();
-        let outcome = smooth_window(models, &mut parts, &calendar.slice(wide.clone()));
+        let outcome = smooth_window(models, &mut parts, &calendar.slice(wide.clone()), MOST_SWEEPS);
         let estimates = |part: &Track| -> Vec<f32> {
             part.missing().filter(|row| own.contains(&(row + wide.start))).map(|row| part.values[row]).collect()
         };
@@ -76,18 +76,28 @@ pub(crate) fn smooth(models: &[&EquationModel], tracks: &mut [Track], calendar: 
 }
 
 /// The same for one window: solved, then solved again with the equations adapted to the window's own readings.
-pub(crate) fn smooth_window(models: &[&EquationModel], tracks: &mut [Track], calendar: &Calendar) -> Propagation {
-    let first = solve(&EquationModel::equations(models), tracks, calendar);
+pub(crate) fn smooth_window(
+    models: &[&EquationModel],
+    tracks: &mut [Track],
+    calendar: &Calendar,
+    most_sweeps: usize,
+) -> Propagation {
+    let first = solve(&EquationModel::equations(models), tracks, calendar, most_sweeps);
     if first.sweeps == 0 {
         return first;
     }
     let adapted: Vec<Equation> =
         models.iter().enumerate().map(|(channel, model)| model.adapted(channel, tracks, calendar)).collect();
-    let second = solve(&adapted, tracks, calendar);
+    let second = solve(&adapted, tracks, calendar, most_sweeps);
     Propagation { sweeps: first.sweeps + second.sweeps, ..second }
 }
 
-pub(super) fn solve(equations: &[Equation], tracks: &mut [Track], calendar: &Calendar) -> Propagation {
+pub(super) fn solve(
+    equations: &[Equation],
+    tracks: &mut [Track],
+    calendar: &Calendar,
+    most_sweeps: usize,
+) -> Propagation {
     let mut system = System::new(equations, tracks);
     let count = system.holes.len();
     if count == 0 {
@@ -97,7 +107,7 @@ pub(super) fn solve(equations: &[Equation], tracks: &mut [Track], calendar: &Cal
     system.first_residual(equations, tracks, calendar, &mut residual);
     system.precondition(&residual, &mut eased);
     let (mut direction, mut size, mut sweeps) = (eased.clone(), dot(&residual, &eased), 0);
-    while size > TOLERANCE * TOLERANCE * count as f32 && sweeps < MOST_SWEEPS {
+    while size > TOLERANCE * TOLERANCE * count as f32 && sweeps < most_sweeps {
         system.multiply(&direction, &mut product);
         let length = size / dot(&direction, &product);
         if !(length.is_finite() && length > 0.0) {

@@ -1,0 +1,65 @@
+//! Is something broken, and which one?
+
+use gemelo_series::{History, Kind, Period, Time};
+
+use crate::data::Channel;
+use crate::{Alarm, Detector, FalseAlarms, FaultKind, Verdict, World, WorldError};
+
+/// What a history's check found.
+#[derive(Clone, Debug)]
+pub struct Check {
+    /// The alarms, in the order in which they were raised.
+    pub alarms: Vec<Alarm>,
+    /// The time of each row.
+    pub times: Vec<Time>,
+    /// The verdict on each row, which used no later one.
+    pub verdicts: Vec<Verdict>,
+    /// What was assumed about the history.
+    pub notes: Vec<String>,
+}
+
+impl World {
+    /// Runs a [`Detector`] over a history.
+    ///
+    /// # Errors
+    /// If the history has none of the twin's signals, or is too large.
+    pub fn check(&self, history: &History, tolerated: FalseAlarms) -> Result<Check, WorldError> {
+        let (frame, mut detector) = (self.frame(history)?, Detector::new(self, tolerated));
+        let (verdicts, times) = (detector.push(&frame), (0..frame.grid.rows).map(|row| frame.grid.time(row)).collect());
+        Ok(Check { alarms: detector.alarms().to_vec(), times, verdicts, notes: frame.notes })
+    }
+
+    /// A history without the readings that these alarms cast doubt on: a broken sensor's own, and for a change in the
+    /// process those of its entity.
+    pub fn without_faults<'a>(&self, history: &History, alarms: impl IntoIterator<Item = &'a Alarm>) -> History {
+        let (mut history, alarms): (_, Vec<&Alarm>) =
+            (history.clone(), alarms.into_iter().filter(|alarm| alarm.kind != FaultKind::Silent).collect());
+        for series in &mut history.series {
+            let entity =
+                self.schema.signals.iter().find(|signal| signal.name == series.name).map(|signal| &signal.entity);
+            let is_about = |alarm: &&&Alarm| {
+                alarm.signal == series.name || (alarm.kind == FaultKind::Process && Some(&alarm.entity) == entity)
+            };
+            // A row holds the readings of the step before it.
+            let period = |alarm: &&Alarm| Period {
+                start: alarm.start - self.schema.step + gemelo_series::Span(1),
+                end: alarm.end.unwrap_or(Time(i64::MAX)),
+            };
+            let periods: Vec<Period> = alarms.iter().filter(is_about).map(period).collect();
+            series.blank(&periods);
+        }
+        history
+    }
+
+    /// A signal's value from those of its channels in standard deviations: degrees for an angle, else its first channel's.
+    pub(crate) fn value_of(&self, signal: usize, value: &dyn Fn(usize) -> f32) -> f64 {
+        let own = Channel::of_signal(&self.channels, signal).start;
+        let plain = |at: usize| self.channels[at].mean + self.channels[at].deviation * f64::from(value(at));
+        let value = match self.schema.signals[signal].kind {
+            Kind::Angle => plain(own).atan2(plain(own + 1)).to_degrees().rem_euclid(360.0),
+            _ => plain(own),
+        };
+        let shift = 10f64.powi(4 - self.channels[own].deviation.log10().ceil().min(4.0) as i32);
+        (value * shift).round() / shift + 0.0
+    }
+}

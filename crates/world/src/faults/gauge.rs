@@ -1,0 +1,81 @@
+//! From a channel's errors, row by row, to the statistics that are held against limits.
+
+/// The statistics, in order: the last quick error; the quick errors' mean and their root mean square; the level's
+/// error, less its baseline, over a few rows and over some dozens; and the level's whole error over a long time.
+pub(super) const TESTS: usize = 6;
+pub(super) const BIAS: usize = 1;
+pub(super) const NOISE: usize = 2;
+pub(super) const SHIFT: usize = 3;
+pub(super) const STANDING: usize = 5;
+/// The rows that each statistic remembers.
+const ROWS: [f32; TESTS] = [1.0, 64.0, 12.0, 4.0, 32.0, 96.0];
+/// The rows over which the baseline follows the level's error, which is how seasons pass unnoticed.
+pub(super) const BASELINE_ROWS: f32 = 400.0;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Gauge {
+    means: [f32; TESTS],
+    pub(super) baseline: f32,
+    baseline_rows: f32,
+}
+
+/// One row's errors in standard deviations of the channel, and the sizes to expect of them.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Errors {
+    pub(super) quick: f32,
+    pub(super) quick_size: f32,
+    /// The same for the mean of many, in which what estimated neighbours get wrong does not cancel.
+    pub(super) lasting_size: f32,
+    pub(super) level: f32,
+    pub(super) level_size: f32,
+    /// How far the level lies outside what the history covers.
+    pub(super) novelty: f32,
+}
+
+impl Gauge {
+    /// Takes a row. No statistic rises above its cap.
+    #[inline]
+    pub(super) fn push(&mut self, errors: &Errors, caps: &[f32; TESTS], holds_baseline: bool) -> [f32; TESTS] {
+        if !holds_baseline {
+            self.baseline_rows = (self.baseline_rows + 1.0).min(BASELINE_ROWS);
+            self.baseline += (errors.level - self.baseline) / self.baseline_rows;
+        }
+        let (quick, level) = (errors.quick / errors.quick_size, (errors.level - self.baseline) / errors.level_size);
+        let inputs = [
+            quick,
+            errors.quick / errors.lasting_size,
+            quick * quick,
+            level,
+            level,
+            errors.level / (errors.level_size + errors.novelty),
+        ];
+        for test in 0..TESTS {
+            let cap = if test == NOISE { caps[test] * caps[test] } else { caps[test] };
+            self.means[test] =
+                (self.means[test] + (inputs[test] - self.means[test]) / ROWS[test] + 1e-25).clamp(-cap, cap);
+        }
+        self.statistics()
+    }
+
+    #[inline]
+    pub(super) fn statistics(&self) -> [f32; TESTS] {
+        std::array::from_fn(|test| if test == NOISE { self.means[test].sqrt() } else { self.means[test].abs() })
+    }
+
+    /// The factor by which a level's error seems larger while the baseline has seen too few rows to be sure.
+    #[inline]
+    pub(super) fn immaturity(&self, persistence: f32) -> f32 {
+        let rows = self.baseline_rows.max(1.0);
+        if rows >= BASELINE_ROWS { 1.0 } else { (1.0 + 4.0 * persistence * (1.0 / rows - 1.0 / BASELINE_ROWS)).sqrt() }
+    }
+
+    /// Forgets what the slow statistics remember of an offset that has ended.
+    pub(super) fn forget_offsets(&mut self) {
+        [BIAS, SHIFT + 1, STANDING].into_iter().for_each(|test| self.means[test] = 0.0);
+    }
+
+    /// Forgets its errors, which another sensor's fault has caused.
+    pub(super) fn excuse(&mut self) {
+        self.means = [0.0; TESTS];
+    }
+}

@@ -1,0 +1,82 @@
+//! How large a statistic may get before it is an alarm.
+
+use gemelo_series::Span;
+use serde::{Deserialize, Serialize};
+
+use crate::numeric::quantile;
+
+/// The tolerated rate of alarms while all is healthy, as the mean time between two of them for the whole system.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FalseAlarms(pub Span);
+
+impl Default for FalseAlarms {
+    /// One a month.
+    fn default() -> Self {
+        Self(Span::DAY * 30)
+    }
+}
+
+/// The distribution of a statistic's peak within a block of rows (Gumbel, 1958).
+///
+/// It is fitted to the lower 85% of the peaks, so faults in the history do not raise it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Limit {
+    usual: f32,
+    spread: f32,
+    /// What happened several times in the history is normal, however rare.
+    least: f32,
+    block: f32,
+}
+
+impl Limit {
+    /// `values` has NaN where the statistic is unknown. With too few to judge by, the limit is never reached.
+    pub(super) fn of(values: &[f32]) -> Self {
+        let block = (values.len() / 25).clamp(4, 48);
+        let peak = |block: &[f32]| block.iter().copied().fold(f32::NAN, f32::max);
+        let mut peaks: Vec<f32> = values.chunks(block).map(peak).filter(|peak| !peak.is_nan()).collect();
+        if peaks.len() < 8 {
+            return Self::never();
+        }
+        let (middle, high) = (quantile(&mut peaks, 0.5), quantile(&mut peaks, 0.85));
+        // The two quantiles lie 0.37 and 1.82 spreads above the mode. Few peaks can agree by chance.
+        let spread = ((high - middle) / 1.45).max(0.05 * middle);
+        // A few of the highest peaks may be faults.
+        let excused = (3.0 / peaks.len() as f64).max(0.02);
+        let least = 1.3 * quantile(&mut peaks, 1.0 - excused - 1e-9);
+        // The shorter the history, the less it has seen.
+        Self { usual: middle - 0.37 * spread, spread, least, block: block as f32 }
+            .scaled(1.0 + 2.0 / (peaks.len() as f32).sqrt())
+    }
+
+    pub(super) fn never() -> Self {
+        Self { least: f32::MAX, block: 1.0, ..Self::default() }
+    }
+
+    pub(super) fn at_least(self, least: f32) -> Self {
+        Self { least: self.least.max(least), ..self }
+    }
+
+    pub(super) fn scaled(self, factor: f32) -> Self {
+        Self {
+            usual: self.usual * factor,
+            spread: self.spread * factor,
+            least: (self.least * factor).min(f32::MAX),
+            ..self
+        }
+    }
+
+    /// The value that the statistic passes about once in this many rows.
+    pub(super) fn once_in(&self, rows: f64) -> f32 {
+        self.by_chance(rows).max(self.least)
+    }
+
+    /// A value that ordinary rows come near.
+    pub(super) fn usual(&self) -> f32 {
+        self.usual * 0.8
+    }
+
+    /// The same from the fitted distribution alone.
+    pub(super) fn by_chance(&self, rows: f64) -> f32 {
+        (self.usual + self.spread * (rows as f32 / self.block).max(2.0).ln()).max(1e-6)
+    }
+}

@@ -1,0 +1,363 @@
+//! What is learned about a channel in order to tell when it goes wrong.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::gauge::{BASELINE_ROWS, BIAS, Errors, Gauge, SHIFT, STANDING, TESTS};
+use super::limit::Limit;
+use crate::data::{Channel, Training};
+use crate::dynamics::Drivers;
+use crate::graph::Neighbours;
+use crate::learn::Scope;
+use crate::numeric::{Folded, Gram, Regressor, mean, memory, quantile};
+
+/// A sensor that is off by less than this many of its standard deviations is not worth an alarm.
+const SMALLEST_FAULT: f32 = 0.12;
+const SMALLEST_STANDING_FAULT: f32 = 0.5;
+/// The most that one channel adds to its entity's statistic, in multiples of its own usual high.
+const CONTRIBUTION: f32 = 3.0;
+/// A level's error must have returned to normal about this many times for the history to show what normal is.
+const FEWEST_RETURNS: f64 = 60.0;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Watch {
+    /// From its own last rows and its neighbours' last and present ones. It sees jumps and noise.
+    pub(super) quick: Relation,
+    /// From its neighbours' present rows alone. It sees a lasting offset, and stands in for a broken sensor.
+    pub(super) level: Relation,
+    /// The rows over which the level's error keeps its sign.
+    pub(super) persistence: f32,
+    pub(super) limits: [Limit; TESTS],
+    /// What each statistic is multiplied by to count toward its entity's, and the limits of those.
+    pub(super) shares: [f32; TESTS],
+    pub(super) entity_limits: [Limit; TESTS],
+    /// For rows in a row with the same reading.
+    pub(super) repeats: Limit,
+    /// The values at which it often stays for long, and the most rows that it may stay at one of those.
+    pub(super) resting: Vec<f32>,
+    pub(super) longest_rest: f32,
+    /// The most rows that it may be missing.
+    pub(super) longest_hole: f32,
+}
+
+/// A regression of a channel on some channels' rows, and the calendar's waves.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Relation {
+    /// A channel and a lag.
+    pub(super) inputs: Vec<(usize, usize)>,
+    sums: Gram,
+    penalty: f64,
+    /// The constant, the inputs' weights, the waves' weights.
+    pub(super) weights: Vec<f32>,
+    /// The usual size of its errors, and how that grows with the estimate.
+    pub(super) size: (f32, f32),
+}
+
+/// A watch for each channel that is due.
+pub(crate) fn fit_watches(
+    training: &Training,
+    scope: &Scope<'_>,
+    neighbours: &[Neighbours],
+    drivers: &[Drivers],
+    advance: &(impl Fn(u64) + Sync),
+) -> Vec<Option<Watch>> {
+    let of_entity = |members: Vec<usize>| {
+        let (mut watches, mut sums) = (Vec::new(), vec![[0.0; TESTS]; training.calendar.rows()]);
+        // A few at a time, since each comes with its statistics for every row.
+        for some in members.chunks(8) {
+            let fit = |at: &usize| Watch::fit(*at, &neighbours[*at], &drivers[*at], &scope.channels[*at], training);
+            for (watch, statistics) in some.par_iter().map(fit).collect::<Vec<_>>() {
+                sums.iter_mut().zip(statistics).for_each(|(sums, own)| watch.add_to_entity(sums, &own));
+                watches.push(watch);
+                advance(1);
+            }
+        }
+        let limit = |test: usize| match watches.iter().filter(|watch| watch.shares[test] > 0.0).count() {
+            0..3 => Limit::never(),
+            _ => Limit::of(&training.active.iter().map(|row| sums[*row][test].sqrt()).collect::<Vec<_>>()),
+        };
+        let entity_limits = std::array::from_fn(limit);
+        members.into_iter().zip(watches).map(|(at, watch)| (at, Watch { entity_limits, ..watch })).collect::<Vec<_>>()
+    };
+    let due = scope.members().into_par_iter().filter(|members| members.iter().any(|at| scope.due[*at]));
+    let mut all = vec![None; scope.due.len()];
+    due.flat_map_iter(of_entity).collect::<Vec<_>>().into_iter().for_each(|(at, watch)| all[at] = Some(watch));
+    all
+}
+
+impl Watch {
+    /// The watch, and its statistics at each row from fits that did not see that row's fold.
+    fn fit(
+        at: usize,
+        neighbours: &Neighbours,
+        drivers: &Drivers,
+        channel: &Channel,
+        training: &Training,
+    ) -> (Self, Vec<[f32; TESTS]>) {
+        let (room, readings) = ((training.active.len() / 100).max(3), training.tracks[at].all_readings());
+        let mut near: Vec<usize> = Vec::new();
+        for other in neighbours
+            .by_change
+            .iter()
+            .take(8)
+            .chain(neighbours.by_level.iter().take(3))
+            .copied()
+            .chain(drivers.channels().into_iter().take(4))
+        {
+            near.extend((!near.contains(&other) && near.len() < room.min(12)).then_some(other));
+        }
+        let lagged = [(at, 1), (at, 2)].into_iter().chain(near.iter().flat_map(|other| [(*other, 0), (*other, 1)]));
+        let (quick, quick_errors) = Relation::fit(at, lagged.collect(), training);
+        let (level, level_errors) = Relation::fit(
+            at,
+            neighbours.by_level.iter().take((2 * room).min(20)).map(|other| (*other, 0)).collect(),
+            training,
+        );
+
+        let (mut gauge, caps) = (Gauge::default(), [1e3; TESTS]);
+        let statistics = |row: usize| {
+            let (estimate, level_error) = (readings[row] - level_errors[row], level_errors[row]);
+            let errors = Errors {
+                quick: quick_errors[row],
+                quick_size: quick.size_at(estimate),
+                lasting_size: quick.size_at(estimate),
+                level: level_error,
+                level_size: level.size_at(estimate),
+                novelty: 0.0,
+            };
+            if (errors.quick + errors.level).is_nan() { [f32::NAN; TESTS] } else { gauge.push(&errors, &caps, false) }
+        };
+        let statistics: Vec<[f32; TESTS]> = (0..readings.len()).map(statistics).collect();
+        let of_test = |test: usize| training.active.iter().map(|row| statistics[*row][test]).collect::<Vec<f32>>();
+
+        let mut runs: Vec<&[f32]> = readings.chunk_by(|a, b| a == b).filter(|run| !run[0].is_nan()).collect();
+        // A switch, a setting or a rain gauge is silent most of the time, and then does what it likes.
+        let is_quiet = channel.is_share || 14 * runs.len() < readings.len() - training.tracks[at].missing().count();
+        let baselines = memory(
+            &level_errors.iter().map(|error| if error.is_nan() { 0.0 } else { *error }).collect::<Vec<_>>(),
+            BASELINE_ROWS,
+        );
+        let has_seasons = readings.len() as f32 > 5.0 * BASELINE_ROWS;
+        let swings: Vec<f32> = level_errors
+            .iter()
+            .zip(baselines)
+            .map(|(error, baseline)| error - if has_seasons { baseline } else { 0.0 })
+            .collect();
+        let (whole_returns, returns) = (returns(&level_errors), returns(&swings));
+        let is_used = |test: usize| {
+            !is_quiet && (test < SHIFT || if test == STANDING { whole_returns } else { returns } >= FEWEST_RETURNS)
+        };
+        let limit = |test: usize| {
+            let least = match test {
+                STANDING => SMALLEST_STANDING_FAULT / level.size.0,
+                SHIFT.. => SMALLEST_FAULT / level.size.0,
+                BIAS => 0.2 * SMALLEST_FAULT / quick.size.0,
+                _ => SMALLEST_FAULT / quick.size.0,
+            };
+            if is_used(test) {
+                Limit::of(&of_test(test))
+                    .scaled(if test >= SHIFT { 1.0 + (6.0 / returns.sqrt()) as f32 } else { 1.0 })
+                    .at_least(least)
+            } else {
+                Limit::never()
+            }
+        };
+        let share = |test: usize| {
+            let mut known: Vec<f32> = of_test(test).into_iter().filter(|value| !value.is_nan()).collect();
+            if is_used(test) && test != STANDING && known.len() > 30 {
+                quantile(&mut known, 0.9).max(0.05).recip()
+            } else {
+                0.0
+            }
+        };
+
+        let longest = runs.iter().map(|run| run.len()).max().unwrap_or(0) as f32;
+        runs.retain(|run| run.len() >= 4);
+        runs.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        let rests = runs
+            .chunk_by(|a, b| a[0] == b[0])
+            .filter(|same| same.len() >= 3 && (5 * same.len() >= runs.len() || channel.is_at_an_end(same[0][0])));
+        let resting: Vec<f32> = rests.map(|same| same[0][0]).collect();
+        let count = |run: &mut (f32, f32), value: &f32| {
+            *run = (*value, if *value == run.0 && !resting.contains(value) { run.1 + 1.0 } else { 1.0 });
+            Some(if value.is_nan() { f32::NAN } else { run.1 })
+        };
+        let repeats = if is_quiet {
+            Limit::never()
+        } else {
+            Limit::of(&readings.iter().scan((f32::NAN, 0.0), count).collect::<Vec<_>>()).at_least(10.0)
+        };
+        let mut holes: Vec<f32> = training.tracks[at].holes.iter().map(|hole| hole.len() as f32).collect();
+        let longest_hole = if holes.len() < 5 { 12.0 } else { (3.0 * quantile(&mut holes, 0.9)).max(12.0) };
+        let (limits, shares, entity_limits) =
+            (std::array::from_fn(limit), std::array::from_fn(share), [Limit::never(); TESTS]);
+        let persistence =
+            ((readings.len() as f64 / returns) as f32).max(training.calendar.day.unwrap_or(0) as f32 / 2.0).min(1e6);
+        (
+            Self {
+                quick,
+                level,
+                persistence,
+                limits,
+                shares,
+                entity_limits,
+                repeats,
+                resting,
+                longest_rest: 3.0 * longest.max(8.0),
+                longest_hole,
+            },
+            statistics,
+        )
+    }
+
+    /// Adds the squares of its statistics to those of its entity. Each counts only up to a point, so that it takes
+    /// several signals to make a change in the process.
+    #[inline]
+    pub(super) fn add_to_entity(&self, sums: &mut [f32; TESTS], statistics: &[f32; TESTS]) {
+        for test in 0..TESTS {
+            // A missing reading counts as an ordinary one.
+            let own = if statistics[test].is_nan() && self.shares[test] > 0.0 {
+                0.5
+            } else {
+                statistics[test] * self.shares[test]
+            };
+            sums[test] += if own.is_nan() { 0.0 } else { own.min(CONTRIBUTION).powi(2) };
+        }
+    }
+
+    /// Takes the end of a newer history as normal, by moving each relation's constant to fit it.
+    pub(crate) fn accept(&mut self, at: usize, training: &Training) {
+        let (readings, calendar) = (training.tracks[at].all_readings(), &training.calendar);
+        for relation in [&mut self.quick, &mut self.level] {
+            let error = |row: usize| {
+                let waves: Vec<f32> = calendar.waves.iter().map(|wave| wave[row]).collect();
+                readings[row] - relation.estimate(|channel, lag| training.tracks[channel].values[row - lag], &waves)
+            };
+            let mut errors: Vec<f32> =
+                (2..readings.len()).rev().map(error).filter(|error| !error.is_nan()).take(200).collect();
+            relation.weights[0] += if errors.is_empty() { 0.0 } else { quantile(&mut errors, 0.5) };
+        }
+    }
+
+    pub(crate) fn rewire(&mut self, map: &dyn Fn(usize) -> Option<usize>) {
+        // Errors are measured in their usual size, so only what is left of the entity's sum needs a margin.
+        let growth = self.quick.rewire(map).max(self.level.rewire(map));
+        self.entity_limits = self.entity_limits.map(|limit| limit.scaled(growth.min(1.2)));
+    }
+}
+
+/// About how many independent values a series has.
+fn returns(errors: &[f32]) -> f64 {
+    let bounded = |error: &f32| error.clamp(-3.0, 3.0);
+    let roughness = mean(errors.windows(2).map(|pair| (bounded(&pair[1]) - bounded(&pair[0])).powi(2)))
+        / mean(errors.iter().map(|error| bounded(error).powi(2)));
+    errors.iter().filter(|error| !error.is_nan()).count() as f64 * roughness / 4.0
+}
+
+impl Relation {
+    /// The relation, and its error at each row from the fit that did not see that row's fold.
+    fn fit(channel: usize, inputs: Vec<(usize, usize)>, training: &Training) -> (Self, Vec<f32>) {
+        const REACH: usize = 2;
+        let (own, waves) =
+            (&training.tracks[channel], training.calendar.waves.iter().map(|wave| Regressor::level(wave, 0)));
+        let lagged = inputs.iter().map(|(other, lag)| Regressor::level(&training.tracks[*other].values, *lag));
+        let columns: Vec<Regressor<'_>> = lagged.chain(waves).chain([Regressor::level(&own.values, 0)]).collect();
+        let (all, mut present): (Vec<usize>, _) = ((0..columns.len() - 1).collect(), own.presence(1));
+        present[..REACH].fill(0.0);
+        let errors_into = |errors: &mut [f32], start: usize, fit: &[f64]| {
+            errors.fill(-fit[0] as f32);
+            columns
+                .iter()
+                .zip(fit[1..].iter().chain(&[-1.0]))
+                .for_each(|(column, weight)| column.add_to(errors, start, -*weight as f32));
+        };
+        let typical = |errors: &[f32]| {
+            let mut sizes: Vec<f32> = errors
+                .iter()
+                .zip(&present)
+                .step_by(errors.len() / 4000 + 1)
+                .filter(|(_, present)| **present > 0.0)
+                .map(|(error, _)| error.abs())
+                .collect();
+            Some(quantile(&mut sizes, 0.8) / 1.28).filter(|size| !size.is_nan()).unwrap_or(1.0).max(2e-3)
+        };
+        // Rows that lie far off, as faults in the history do, lose their weight over two passes.
+        let (mut scales, mut errors) = (present.clone(), vec![0.0; present.len()]);
+        for _ in 0..2 {
+            errors_into(&mut errors[REACH..], REACH, &Gram::of(&columns, &scales, 0..scales.len()).ridge(&all, 1e-4));
+            let far = 3.0 * typical(&errors);
+            scales =
+                present.iter().zip(&errors).map(|(present, error)| present * (far / error.abs().max(far))).collect();
+        }
+        let sums = Folded::of(&columns, &scales, &training.folds);
+        let penalty = sums.best_penalty(&all, &[1e-5, 1e-4, 1e-3, 1e-2, 0.1]);
+        for (rows, others) in training.folds.iter().zip(&sums.others) {
+            let start = rows.start.max(REACH).min(rows.end);
+            errors_into(&mut errors[start..rows.end], start.max(REACH), &others.ridge(&all, penalty));
+        }
+        let usual = typical(&errors);
+        errors
+            .iter_mut()
+            .zip(&present)
+            .filter(|(_, present)| **present == 0.0)
+            .for_each(|(error, _)| *error = f32::NAN);
+        // How the size of the errors grows with the estimate, as it does for a concentration or a flow.
+        let pairs = || {
+            errors
+                .iter()
+                .zip(&own.values)
+                .filter(|(error, _)| !error.is_nan())
+                .map(|(error, value)| (error.abs().min(5.0 * usual), (value - error).clamp(-4.0, 4.0)))
+        };
+        let (size, centre) = (mean(pairs().map(|pair| pair.0)), mean(pairs().map(|pair| pair.1)) as f32);
+        let slope = mean(pairs().map(|(size, value)| size * (value - centre)))
+            / mean(pairs().map(|(_, value)| (value - centre).powi(2))).max(0.3)
+            / size;
+        let weights = sums.whole.ridge(&all, penalty).into_iter().map(|weight| weight as f32).collect();
+        let growth = if slope.abs() > 0.15 { slope as f32 } else { 0.0 };
+        (Self { inputs, sums: sums.whole, penalty, weights, size: (usual, growth) }, errors)
+    }
+
+    /// The size of error to expect at an estimate.
+    #[inline]
+    pub(super) fn size_at(&self, estimate: f32) -> f32 {
+        self.size.0 * (1.0 + self.size.1 * estimate).max(0.5)
+    }
+
+    /// The relation without the inputs that pass the test, and the factor by which its errors grow.
+    pub(super) fn without(&self, is_gone: impl Fn(usize) -> bool) -> (Self, f32) {
+        let kept: Vec<usize> = (0..self.sums.regressors())
+            .filter(|at| self.inputs.get(*at).is_none_or(|(channel, _)| !is_gone(*channel)))
+            .collect();
+        if kept.len() == self.sums.regressors() {
+            return (self.clone(), 1.0);
+        }
+        let sums = self.sums.keeping(&kept);
+        let fit = sums.ridge(&(0..kept.len()).collect::<Vec<_>>(), self.penalty);
+        let before = self.sums.error(&self.weights.iter().map(|weight| f64::from(*weight)).collect::<Vec<_>>());
+        let floor = 4e-6 * sums.weight().max(1e-9);
+        let growth = (sums.error(&fit).max(floor) / before.max(floor)).sqrt().max(1.0) as f32;
+        let (inputs, weights) = (
+            self.inputs.iter().copied().filter(|(channel, _)| !is_gone(*channel)).collect(),
+            fit.into_iter().map(|weight| weight as f32).collect(),
+        );
+        (Self { inputs, sums, penalty: self.penalty, weights, size: (self.size.0 * growth, self.size.1) }, growth)
+    }
+
+    fn rewire(&mut self, map: &dyn Fn(usize) -> Option<usize>) -> f32 {
+        let growth;
+        (*self, growth) = self.without(|channel| map(channel).is_none());
+        self.inputs.iter_mut().for_each(|(channel, _)| *channel = map(*channel).unwrap_or(*channel));
+        growth
+    }
+
+    /// Its estimate, given any channel's value some rows back, and the present row's waves.
+    #[inline]
+    pub(super) fn estimate(&self, value: impl Fn(usize, usize) -> f32, waves: &[f32]) -> f32 {
+        let (of_inputs, of_waves) = self.weights[1..].split_at(self.inputs.len());
+        let inputs = self.inputs.iter().zip(of_inputs).map(|((channel, lag), weight)| weight * value(*channel, *lag));
+        self.weights[0]
+            + inputs.sum::<f32>()
+            + of_waves.iter().zip(waves).map(|(weight, wave)| weight * wave).sum::<f32>()
+    }
+}
