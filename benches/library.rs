@@ -3,7 +3,7 @@
 
 use divan::Bencher;
 use divan::counter::ItemsCount;
-use gemelo::{Config, Form, History, House, Origins, Progress, Span, Twin};
+use gemelo::{Config, Detector, Edit, FalseAlarms, Form, History, House, Origins, Plan, Progress, Series, Span, Twin};
 
 const DAYS: [u32; 2] = [30, 300];
 
@@ -44,4 +44,33 @@ fn fill_a_dead_room<const LIVE: bool>(bencher: Bencher<'_, '_>, days: u32) {
 fn forecast_a_day(bencher: Bencher<'_, '_>, days: u32) {
     let (history, twin) = learned(days);
     bencher.bench(|| twin.world().forecast(&history, Span::DAY, Origins::End).unwrap());
+}
+
+#[divan::bench(args = DAYS, sample_count = 10)]
+fn whatif_for_six_hours(bencher: Bencher<'_, '_>, days: u32) {
+    let (history, twin) = learned(days);
+    let plan = Plan::Hold(vec![("living/heater".into(), "off".into())], Span::HOUR * 6);
+    bencher.bench(|| twin.world().whatif(&history, &plan).unwrap());
+}
+
+#[divan::bench(args = DAYS, sample_count = 10)]
+fn remove_a_room(bencher: Bencher<'_, '_>, days: u32) {
+    let (_, twin) = learned(days);
+    bencher.bench(|| twin.edit(&[Edit::Remove("hall".into())], None, &Config::default()).unwrap());
+}
+
+/// Rows a second through the detector, which runs on one core, for 132 signals from five houses.
+#[divan::bench(args = DAYS, sample_count = 5)]
+fn check_132_signals(bencher: Bencher<'_, '_>, days: u32) {
+    let house = |seed: u64| {
+        let all = House::new(days, seed).history().series.into_iter();
+        all.map(move |series| Series { name: format!("{seed} {}", series.name), ..series })
+    };
+    let history: History = (0..5).flat_map(house).take(132).collect();
+    let twin =
+        Twin::learn(&history.during(|time| time < gemelo::house::START + Span::DAY * 28), &Config::default()).unwrap();
+    let frame = twin.world().schema().frame(&history).unwrap();
+    bencher
+        .counter(ItemsCount::new(frame.grid.rows))
+        .bench(|| Detector::new(twin.world(), FalseAlarms::default()).push(&frame));
 }

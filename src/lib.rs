@@ -43,8 +43,8 @@ pub use error::Error;
 pub use gemelo_house::{self as house, House};
 pub use gemelo_ingest::{DateOrder, Decimal, Problem, ReadError, TimeUnit, limits};
 pub use gemelo_series::{
-    Cause, Grid, History, Kind, Period, Progress, Recording, Sampling, Schema, Series, Signal, Skipped, Source, Span,
-    Time,
+    Cause, Column, Frame, Grid, History, Kind, Period, Progress, Recording, Sampling, Schema, Series, Signal, Skipped,
+    Source, Span, Time,
 };
 pub use gemelo_world::*;
 pub use graphviz::graphviz;

@@ -11,6 +11,9 @@ fn the_demo_beats_naive_guesses_and_keeps_files_that_the_commands_take() {
             demo[answer]
         );
     }
+    assert!(demo["whatif"]["error"].as_f64().unwrap() < 0.5);
+    let alarms = demo["check"]["alarms"].as_array().unwrap();
+    assert_eq!((alarms.len(), &alarms[0]["signal"]), (1, &demo["check"]["signal"]));
     assert_eq!(folder.json("show out/house.twin")["signals"], demo["twin"]["signals"]);
     assert_eq!(folder.run("forecast out/house.twin out/house.csv --horizon 1d"), folder.read("out/forecast.csv"));
 }
@@ -70,8 +73,55 @@ fn a_forecast_over_the_change_of_clocks_has_23_even_steps_to_the_next_noon() {
 #[test]
 fn help_has_examples_and_completions_know_the_options() {
     let folder = Folder::new();
-    for command in ["demo", "inspect", "convert", "learn", "show", "fill", "forecast"] {
+    for command in
+        ["demo", "inspect", "convert", "learn", "show", "fill", "forecast", "whatif", "check", "edit", "compare"]
+    {
         assert!(folder.run(&format!("{command} --help")).contains(&format!("  gemelo {command}")), "{command}");
     }
     assert!(folder.run("completions bash").contains("--horizon"));
+}
+
+#[test]
+fn whatif_writes_a_baseline_and_lists_what_changes_most() {
+    let folder =
+        Folder::with_house().with("plan.csv", "time,living/heater\n2026-01-13T00:00Z,on\n2026-01-13T02:50Z,on\n");
+    let text = folder.run("whatif house.twin house.csv --set living/heater=on --for 3h -o out.csv");
+    assert!(text.contains("What changes most") && text.contains("living/temperature"), "{text}");
+    assert!(
+        folder
+            .read("out.csv")
+            .lines()
+            .next()
+            .unwrap()
+            .contains(",living/temperature:high,living/temperature:baseline,")
+    );
+    assert_eq!(folder.run("whatif house.twin house.csv --plan plan.csv"), folder.read("out.csv"));
+    assert!(
+        folder.fail("whatif house.twin house.csv --set living/heter=on --for 3h", 1).contains("nearest: living/heater")
+    );
+}
+
+#[test]
+fn check_names_a_broken_sensor_and_fill_repairs_it() {
+    let healthy = hourly("time,a,b,c", 900);
+    let broken = |(row, line): (usize, &str)| match line.rsplit_once(',') {
+        Some((rest, _)) if (800..840).contains(&row) => format!("{rest},3{}\n", row % 2),
+        _ => format!("{line}\n"),
+    };
+    let folder = Folder::new()
+        .with("old.csv", hourly("time,a,b,c", 700))
+        .with("new.csv", healthy.lines().enumerate().map(broken).collect::<String>());
+    folder.run("learn old.csv -o a.twin");
+    let alarms = folder.json("check a.twin new.csv --scores scores.csv")["alarms"].clone();
+    assert_eq!(
+        (alarms.as_array().unwrap().len(), &alarms[0]["signal"], &alarms[0]["measured"]),
+        (1, &"c".into(), &30.0.into())
+    );
+    let scores = folder.read("scores.csv");
+    assert_eq!(
+        [0, 799, 800].map(|line| scores.lines().nth(line).unwrap().rsplit(',').next().unwrap()),
+        ["alarm", "0", "1"]
+    );
+    assert!(folder.run("check a.twin new.csv").contains("c: jump since"));
+    assert!(folder.json("fill a.twin new.csv --repair")["signals"]["c"]["value"][820].as_f64().unwrap() < 22.0);
 }

@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "helpers of tests may fail the test")]
 
 mod answers;
+mod changes;
 mod config;
 mod failures;
 mod reading;

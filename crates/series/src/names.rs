@@ -66,7 +66,7 @@ impl UnknownName {
 pub(crate) fn prefix(name: &str) -> Option<&str> {
     let mut depth = 0;
     let slashes = name.char_indices().filter(|&(_, c)| {
-        depth += i32::from(matches!(c, '(' | '[')) - i32::from(matches!(c, ')' | ']'));
+        depth = (depth + i32::from(matches!(c, '(' | '[')) - i32::from(matches!(c, ')' | ']'))).max(0);
         c == '/' && depth == 0
     });
     let (at, _) = slashes.last()?;

@@ -328,7 +328,12 @@ impl<'a> Detector<'a> {
             let (is_stuck, state, alarm) = (self.is_stuck(at), &mut self.states[at], &mut self.alarms[index]);
             let is_frozen = is_stuck || (alarm.kind == FaultKind::Stuck && state.repeats > 2);
             state.calm = if state.missing == 0 && state.ratio < CALM && !is_frozen { state.calm + 1 } else { 0 };
-            if state.calm >= if alarm.kind == FaultKind::Silent { 1 } else { CALM_ROWS } {
+            let has_spoken = alarm.kind == FaultKind::Silent && state.missing == 0 && !is_stuck;
+            if has_spoken {
+                state.gauge.excuse();
+                (state.ratio, state.present) = (0.0, 1);
+            }
+            if has_spoken || state.calm >= CALM_ROWS {
                 (state.alarm, alarm.end) = (None, Some(self.time));
             } else if alarm.kind.is_broken_sensor()
                 && state.calm == 0

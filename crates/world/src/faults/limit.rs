@@ -37,12 +37,16 @@ impl Limit {
         if peaks.len() < 8 {
             return Self::never();
         }
+        // One event raises a slow statistic in several blocks, but is the top of only one.
+        let is_top =
+            |at: &usize| peaks[at.saturating_sub(1)..peaks.len().min(at + 2)].iter().all(|other| *other <= peaks[*at]);
+        let mut tops: Vec<f32> = (0..peaks.len()).filter(is_top).map(|at| peaks[at]).collect();
+        tops.sort_by(|a, b| b.total_cmp(a));
         let (middle, high) = (quantile(&mut peaks, 0.5), quantile(&mut peaks, 0.85));
         // The two quantiles lie 0.37 and 1.82 spreads above the mode. Few peaks can agree by chance.
         let spread = ((high - middle) / 1.45).max(0.05 * middle);
         // A few of the highest peaks may be faults.
-        let excused = (3.0 / peaks.len() as f64).max(0.02);
-        let least = 1.3 * quantile(&mut peaks, 1.0 - excused - 1e-9);
+        let least = 1.3 * tops[(peaks.len() / 60).max(if peaks.len() > 40 { 3 } else { 2 }).min(tops.len() - 1)];
         // The shorter the history, the less it has seen.
         Self { usual: middle - 0.37 * spread, spread, least, block: block as f32 }
             .scaled(1.0 + 2.0 / (peaks.len() as f32).sqrt())

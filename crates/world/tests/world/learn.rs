@@ -31,11 +31,6 @@ fn the_twin_is_the_same_on_any_number_of_threads_and_differs_by_seed() {
     );
 }
 
-fn noise(seed: u64, count: usize) -> Vec<f64> {
-    use rand::{RngExt, SeedableRng};
-    rand::rngs::ChaCha8Rng::seed_from_u64(seed).random_iter().take(count).collect()
-}
-
 #[test]
 fn noise_is_called_unpredictable_and_an_echo_is_not() {
     let source = noise(1, 2000);
@@ -79,7 +74,7 @@ fn skipped_periods_and_missing_codes_leave_no_trace() {
         _ => 20.0 + f64::from(hour).sin(),
     };
     let skipped = vec![Period { start: START + Span::HOUR * 200, end: START + Span::HOUR * 250 }];
-    let world = World::learn(
+    let (world, _) = World::learn(
         &History::from_iter([hourly("t", (0..600).map(wave))]),
         &LearnOptions { skipped, ..LearnOptions::default() },
     )

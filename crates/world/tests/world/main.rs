@@ -1,9 +1,12 @@
 //! The world twin against a simulated house whose truth is known.
 #![expect(clippy::unwrap_used, reason = "helpers of tests may fail the test")]
 
+mod edit;
+mod faults;
 mod fill;
 mod forecast;
 mod learn;
+mod whatif;
 
 use std::sync::LazyLock;
 
@@ -43,4 +46,10 @@ fn judge(estimates: &Estimates, truth: &History, name: &str) -> (f64, f64) {
     let error: f64 = pairs.iter().map(|(row, truth)| (signal.values[*row] - truth).abs()).sum();
     let inside = pairs.iter().filter(|(row, truth)| (signal.low[*row]..=signal.high[*row]).contains(truth)).count();
     (error / pairs.len() as f64, inside as f64 / pairs.len() as f64)
+}
+
+/// Uniform from 0 to 1.
+fn noise(seed: u64, count: usize) -> Vec<f64> {
+    use rand::{RngExt, SeedableRng};
+    rand::rngs::ChaCha8Rng::seed_from_u64(seed).random_iter().take(count).collect()
 }
