@@ -52,7 +52,12 @@ impl<'a> Cell<'a> {
 type Chunk<'a> = (usize, Box<dyn Fn(usize, usize) -> Cell<'a> + Sync + 'a>);
 
 fn write<'a>(path: &Path, headings: &[Heading], chunks: impl Iterator<Item = Chunk<'a>>) -> Result<(), Error> {
-    let is_parquet = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("parquet"));
+    let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    if ["xlsx", "xls", "json", "jsonl", "gz", "zip", "tsv", "twin"].contains(&ending.as_str()) {
+        let source = std::io::Error::other("tables are written as CSV or Parquet; end the name in .csv or .parquet");
+        return Err(Error::Write { path: path.into(), source });
+    }
+    let is_parquet = ending == "parquet";
     write_file(
         path,
         |out| if is_parquet { parquet::write(out, headings, chunks) } else { csv::write(out, headings, chunks) },

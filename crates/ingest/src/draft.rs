@@ -116,7 +116,7 @@ impl Draft {
         let mut distinct: Vec<u64> = self.series.known().take(5000).map(f64::to_bits).collect();
         distinct.sort_unstable();
         distinct.dedup();
-        let is_stepped = distinct.len() <= 12 && self.series.known().all(|value| value.fract() == 0.0);
+        let is_stepped = distinct.len() <= 12;
         let states = || words().filter(|word| !is_among(word, FAILURE_WORDS)).count();
         if words().next().is_some()
             && (numbers == 0 || (is_stepped && 4 * states() > numbers) || states() > 20 * numbers)

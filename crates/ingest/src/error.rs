@@ -44,6 +44,8 @@ pub enum Problem {
          or give --row-interval if the rows are evenly spaced and have no times"
     )]
     NoTimeColumn(String),
+    #[error("`{text}` under `{heading}` {fault}")]
+    UnclearTime { heading: String, text: String, fault: &'static str },
     #[error("{0} (named by --time-column)")]
     UnknownColumn(gemelo_series::UnknownName),
     #[error(

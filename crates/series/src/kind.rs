@@ -138,8 +138,11 @@ fn is_meter(series: &Series, values: &[f64]) -> bool {
     for pair in values.windows(2) {
         rises += usize::from(pair[1] > pair[0]);
         resets += usize::from(pair[1] < 0.5 * pair[0]);
-        slips += usize::from(pair[1] < pair[0] && pair[1] >= 0.5 * pair[0]);
+        // A real meter's last digit can flicker.
+        slips +=
+            usize::from(pair[1] < pair[0] * if fewest_rises == 2 { 0.999 } else { 1.0 } && pair[1] >= 0.5 * pair[0]);
     }
     let rises_per_reset = if fewest_rises == 2 { 2 } else { 10 };
-    rises >= fewest_rises && rises >= rises_per_reset * resets && rises >= 100 * slips
+    let falls = values.windows(2).filter(|pair| pair[1] < pair[0]).count();
+    rises >= fewest_rises.max(2 * falls) && rises >= rises_per_reset * resets && rises >= 100 * slips
 }

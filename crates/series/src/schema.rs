@@ -126,7 +126,7 @@ impl Schema {
             unread.map(|at| &self.signals[at].name).collect()
         };
         note(&mut notes, "not in this history, so estimated throughout", lacking(false));
-        note(&mut notes, "not of the unit or kind that was learned, so estimated throughout", lacking(true));
+        note(&mut notes, "not of the unit, kind or states that were learned, so estimated throughout", lacking(true));
         let known: HashSet<&str> = self.signals.iter().map(|signal| signal.name.as_str()).collect();
         let extra = history.series.iter().map(|series| &series.name).filter(|name| !known.contains(name.as_str()));
         note(&mut notes, "not in the twin, so ignored", extra.collect());

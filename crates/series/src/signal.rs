@@ -112,10 +112,11 @@ impl Signal {
             Some((values.collect(), self.states.clone()))
         };
         let own_state = |word: &str| self.states.iter().position(|state| state.eq_ignore_ascii_case(word));
+        let shares_a_state = series.states.iter().any(|state| self.states.contains(state));
         match (self.kind, series.states.is_empty()) {
             (Kind::Angle, false) => by_word(&compass_degrees),
             (Kind::OnOff, false) => by_word(&|word| own_state(word).map(|at| at as f64).or(switch_value(word)))
-                .or_else(|| (!self.states.is_empty()).then(|| as_words(series, self.states.clone()))),
+                .or_else(|| shares_a_state.then(|| as_words(series, self.states.clone()))),
             (Kind::Category | Kind::Constant, _) if !self.states.is_empty() => {
                 Some(as_words(series, self.states.clone()))
             }

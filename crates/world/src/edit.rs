@@ -282,11 +282,20 @@ impl Editor<'_> {
             for at in theirs {
                 if wiring.iter().all(|(known, _)| *known != at) {
                     // A neighbour with no counterpart becomes the entity itself, so that nothing flows between them.
+                    // If the two were neighbours, they change roles.
                     let counterpart = like(at, &spare).filter(|_| entities[at] != model && !shared.contains(&at));
                     spare.retain(|other| Some(*other) != counterpart);
+                    let stands_for: &[usize] = match entities[at] {
+                        entity if entity == place => &copied,
+                        entity if entity == model || !world.channels[at].is_share => &own,
+                        _ => &[],
+                    };
                     let is_common = shared.contains(&at)
                         || (entities[at] != model && world.models[at].response.is_set_from_outside());
-                    wiring.push((at, if is_common { Some(at) } else { counterpart.or(like(at, &own)).or(Some(at)) }));
+                    wiring.push((
+                        at,
+                        if is_common { Some(at) } else { counterpart.or(like(at, stands_for)).or(Some(at)) },
+                    ));
                 }
             }
             let moved = |at: usize| wiring.iter().find(|(known, _)| *known == at)?.1;

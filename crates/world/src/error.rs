@@ -18,6 +18,8 @@ pub enum WorldError {
     TooLittleHistory { rows: usize, step: Span, needed: usize },
     #[error("nothing to learn: every signal is constant, free text, or has only a handful of readings")]
     NothingChanges,
+    #[error("the readings are a month or more apart, and months are not evenly spaced; give weekly or finer readings")]
+    TooCoarse,
     #[error(
         "the history has {signals} signals, past the limit of {limit}; choose among them with `include` in a --config file"
     )]

@@ -22,7 +22,8 @@ const MONTHS: [&str; 12] = [
 ];
 const WEEKDAYS: &str = "mon tue wed thu fri sat sun monday tuesday wednesday thursday friday saturday sunday";
 /// Abbreviations that name only one offset, in hours.
-const ZONES: [(&str, i32); 17] = [
+const ZONES: [(&str, i32); 18] = [
+    ("BST", 1),
     ("Z", 0),
     ("UTC", 0),
     ("GMT", 0),

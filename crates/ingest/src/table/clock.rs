@@ -6,7 +6,7 @@ use super::block::Cells;
 use super::header::{Sample, is_number};
 use crate::cell::stamp::{self, Stamp};
 use crate::cell::{heading, is_among, number};
-use crate::error::Problem;
+use crate::error::{Problem, quoted};
 use crate::{DateOrder, Decimal, ReadOptions, TimeUnit};
 
 /// Days from the start of Excel's calendar to 1970.
@@ -45,6 +45,13 @@ pub(super) enum Moment {
     Utc(i64),
     /// On a local clock whose zone the row does not name.
     Local(i64),
+}
+
+impl Moment {
+    pub(super) fn micros(self) -> i64 {
+        let (Self::Utc(micros) | Self::Local(micros)) = self;
+        micros
+    }
 }
 
 impl Clock {
@@ -92,12 +99,51 @@ impl Clock {
                 listed(named)
             })
         };
+        if let Some((column, fault)) = Self::fault(numeric.as_ref(), sample, options) {
+            let (heading, text) =
+                (quoted(&sample.columns[column].heading), quoted(sample.cells(column).next().unwrap_or_default()));
+            return Err(Problem::UnclearTime { heading, text, fault });
+        }
         numeric.or(options.row_interval.map(Self::Rows)).ok_or_else(no_time)
+    }
+
+    /// A column that is meant as the time but cannot serve as it is, and why. `numeric` is the best clock without it.
+    fn fault(numeric: Option<&Self>, sample: &Sample, options: &ReadOptions) -> Option<(usize, &'static str)> {
+        let is_meant = |column: &usize| {
+            let own = &sample.columns[*column];
+            options.time_column.as_ref().map_or(heading::time_rank(&own.heading) == 2 && own.key.len() > 1, |name| {
+                own.key == heading::key(name)
+            })
+        };
+        let meant =
+            || (0..sample.columns.len()).filter(is_meant).filter(|column| sample.cells(*column).next().is_some());
+        if let Some(column) = meant().find(|column| sample.mostly(*column, |cell| Stamp::parse(cell).is_some())) {
+            return Some((column, "stands in only some rows; fill the date down, so that each row has its own"));
+        }
+        let Some(&Self::Count(column, unit)) = numeric else {
+            let fault = "cannot be read as a time; write times like 2027-01-31 14:05, with an offset such as +01:00 or with --timezone";
+            return meant()
+                .next()
+                .filter(|_| numeric.is_none() && options.row_interval.is_none())
+                .map(|column| (column, fault));
+        };
+        let times: Vec<i64> =
+            sample.cells(column).filter_map(|cell| count(cell, unit, Decimal::Point)).map(Moment::micros).collect();
+        let steps = || times.windows(2).map(|pair| Span(pair[1] - pair[0]));
+        if sample.mostly(column, |cell| cell.contains(':')) && steps().any(|step| step.0 < -Span::HOUR.0) {
+            return Some((column, "is a time of day, and the rows run past midnight; add a column with the date"));
+        }
+        let is_absurd = (times.len() > 2 && steps().all(|step| step > Span::DAY * 400))
+            || is_among(&sample.columns[column].key, "year month jahr monat");
+        (is_absurd && options.time_unit.is_none())
+            .then_some((column, "is no count of seconds; say what it counts with --time-unit, or write whole dates"))
     }
 
     fn calendar(date: DateIn, sample: &Sample, lacks_clock: bool) -> Self {
         let is_clock = |column: &usize| {
-            sample.mostly(*column, |cell| cell.contains([':', 'M', 'm']) && stamp::clock(cell).is_some())
+            let is_digits = is_among(&sample.columns[*column].key, "hrmn hhmm time uhrzeit zeit");
+            sample
+                .mostly(*column, |cell| (is_digits || cell.contains([':', 'M', 'm'])) && time_of_day_in(cell).is_some())
         };
         let clocks = (0..sample.columns.len()).filter(|column| lacks_clock && is_clock(column));
         let time_of_day = clocks.rev().max_by_key(|column| heading::time_rank(&sample.columns[*column].heading));
@@ -232,7 +278,7 @@ impl Clock {
         if let Some(column) = *time_of_day {
             let (clock, own_offset) = match half_day {
                 Some(half) => stamp::clock(&format!("{} {}", cells.get(column), cells.get(*half)))?,
-                None => stamp::clock(cells.get(column))?,
+                None => time_of_day_in(cells.get(column))?,
             };
             (time, offset) = (time + clock.0, own_offset.or(offset));
         }
@@ -241,6 +287,13 @@ impl Clock {
         }
         Some(offset.map_or(Moment::Local(time), |seconds| Moment::Utc(time - Span::SECOND.0 * i64::from(seconds))))
     }
+}
+
+/// A time of day, which loggers also write as the number HHMM.
+fn time_of_day_in(text: &str) -> Option<(Span, Option<i32>)> {
+    stamp::clock(text).or_else(|| {
+        stamp::clock(&format!("{:04}", text.parse::<u16>().ok().filter(|_| text.len() == 3 || text == "0")?))
+    })
 }
 
 /// Spreadsheets write a date as its midnight.

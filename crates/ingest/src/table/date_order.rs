@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use super::Table;
 use super::block::Cells;
-use super::clock::{Clock, DateIn, Moment};
+use super::clock::{Clock, DateIn};
 use super::layout::Layout;
 use crate::cell::stamp::Stamp;
 use crate::error::{Located, Problem, quoted};
@@ -40,7 +40,7 @@ pub(super) fn settle(mut layout: Layout, table: &mut Table<'_>, options: &ReadOp
             if times != last && times.iter().any(Option::is_some) {
                 for (trial, time) in trials.iter_mut().zip(times) {
                     match time {
-                        Some(Moment::Local(time) | Moment::Utc(time)) => trial.times.push(time),
+                        Some(time) => trial.times.push(time.micros()),
                         None => trial.impossible += 1,
                     }
                 }

@@ -110,7 +110,11 @@ impl Parsed {
             if !decimal.is_known && text.contains(',') && number::mark(text) == Mark::AmbiguousComma {
                 return Err(Problem::AmbiguousNumber(quoted(text)));
             }
+            let quality = layout.shape.quality.map(|at| Cells::get(cells, at));
+            let is_bad =
+                quality.is_some_and(|quality| quality.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("bad")));
             let (value, label) = match number::parse(text, decimal.mark) {
+                _ if is_bad => (f64::NAN, Some("Bad")),
                 Some((value, unit)) => {
                     let stated = layout.shape.unit.filter(|_| column.name.is_empty()).map(|at| Cells::get(cells, at));
                     (value, unit.or(stated.filter(|unit| !unit.is_empty())))

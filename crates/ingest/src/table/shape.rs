@@ -38,6 +38,8 @@ pub(super) struct Shape {
     pub(super) values: Vec<ValueColumn>,
     /// A column that gives the unit of each row's value.
     pub(super) unit: Option<usize>,
+    /// A column in which a historian marks bad readings.
+    pub(super) quality: Option<usize>,
     pub(super) is_long: bool,
     pub(super) is_home_assistant: bool,
 }
@@ -109,6 +111,8 @@ impl Shape {
             && !keys.is_empty()
             && (keys.iter().any(|key| is_key(key, SIGNAL_KEYS)) || numbers.len() <= 1 + keys.len());
         let unit = unit.filter(|_| is_long);
+        let quality =
+            rest.iter().copied().find(|column| is_long && is_key(column, "quality status") && is_text(column));
         rest.retain(|column| !keys.contains(column) && Some(*column) != unit);
         if is_long && !is_home_assistant {
             leave_out(&mut rest, "a remark on each reading", &|at| {
@@ -116,7 +120,7 @@ impl Shape {
             });
         }
         let values = named(sample, &rest, value.filter(|_| is_long), stem, is_home_assistant);
-        Self { keys, values, unit, is_long, is_home_assistant }
+        Self { keys, values, unit, quality, is_long, is_home_assistant }
     }
 
     pub(super) fn describe(&self) -> &'static str {
@@ -136,7 +140,19 @@ fn title(sample: &Sample, column: usize) -> String {
 
 /// Gives each value column a name of its own.
 fn named(sample: &Sample, columns: &[usize], value: Option<usize>, stem: &str, may_repeat: bool) -> Vec<ValueColumn> {
-    let split: Vec<_> = columns.iter().map(|column| heading::name_and_unit(&title(sample, *column))).collect();
+    let titles: Vec<String> = columns.iter().map(|column| title(sample, *column)).collect();
+    // Beside `Current (B)` or `Temp (out)`, the brackets of `Current (C)` and `Temp (in)` hold labels too.
+    let stem_of = |title: &str| title.split_once(['(', '[']).map(|(stem, _)| stem.to_owned());
+    let labelled: HashSet<String> = titles
+        .iter()
+        .filter(|title| heading::name_and_unit(title).1.is_none())
+        .filter_map(|title| stem_of(title))
+        .collect();
+    let is_label = |title: &str| stem_of(title).is_some_and(|stem| labelled.contains(&stem));
+    let split: Vec<_> = titles
+        .iter()
+        .map(|title| if is_label(title) { (title.clone(), None) } else { heading::name_and_unit(title) })
+        .collect();
     let mut seen = HashSet::new();
     let repeated: HashSet<&String> = split.iter().map(|(name, _)| name).filter(|name| !seen.insert(*name)).collect();
     let mut taken = HashSet::new();

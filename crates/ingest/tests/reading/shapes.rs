@@ -60,3 +60,16 @@ fn influx_tables_are_named_by_measurement_tags_and_field() {
         ["air/loft/temp 2027-01-13T08:00:00Z 20.5", "water/east/p1/flow 2027-01-13T08:00:00Z 3"]
     );
 }
+
+#[test]
+fn a_label_in_brackets_is_no_unit() {
+    let history = read_text("time,Temp (in),Temp (out)\n2027-01-13,1,2\n");
+    assert_eq!((names(&history), &history.series[0].unit), (vec!["Temp (in)", "Temp (out)"], &None));
+}
+
+#[test]
+fn a_reading_of_bad_quality_is_missing() {
+    let history = read_text("time,tag,value,quality\n2027-01-13,t,20.5,Good\n2027-01-14,t,0,Bad\n");
+    assert_eq!(format!("{:?}", history.series[0].values), "[20.5, NaN]");
+    assert!(mentions(&history, "`Bad`"));
+}

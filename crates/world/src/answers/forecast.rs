@@ -14,11 +14,11 @@ impl World {
     /// # Errors
     /// If the history has none of the twin's signals, an origin lies outside it, or the answer is too large.
     pub fn forecast(&self, history: &History, horizon: Span, origins: Origins) -> Result<Estimates, WorldError> {
-        let frame = self.frame(history)?;
+        let mut frame = self.frame(history)?;
         let (grid, origins) = (frame.grid, origin_rows(frame.grid, origins)?);
         let horizon = (horizon.ratio(grid.step).ceil() as usize).max(1);
         self.check_size(origins.len().saturating_mul(horizon))?;
-        let (tracks, lead, pinned) = (self.live_tracks(&frame), lead_in(&self.rhythm), self.pinned());
+        let (tracks, lead, pinned) = (self.live_tracks(&mut frame), lead_in(&self.rhythm), self.pinned());
         let before = self.rhythm.calendar(Grid { start: grid.start - grid.step * lead as i64, rows: lead + 1, ..grid });
         let led = self
             .models
@@ -46,7 +46,7 @@ impl World {
                 };
                 let bands: Vec<Vec<Band>> = own.clone().zip(&pasts).map(ahead).collect();
                 let bands: Vec<&[Band]> = bands.iter().map(Vec::as_slice).collect();
-                self.continue_signal(at, column, &tracks, origin, &bands, horizon, &mut estimated);
+                self.continue_signal(at, column, &tracks, origin + 1..origin + 1 + horizon, &bands, &mut estimated);
             }
             estimated
         };

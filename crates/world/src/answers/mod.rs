@@ -5,6 +5,8 @@ mod fill;
 mod forecast;
 mod whatif;
 
+use std::ops::Range;
+
 use gemelo_series::{Column, Frame, Grid, GridError, History, Kind, listed};
 use rayon::prelude::*;
 
@@ -12,7 +14,7 @@ pub use check::Check;
 pub(crate) use whatif::setting;
 pub use whatif::{Effect, Plan, WhatIf};
 
-use crate::data::{Channel, Track};
+use crate::data::{Channel, Track, glitch_note};
 use crate::dynamics::{Response, Simulation};
 use crate::estimates::{Band, combine};
 use crate::{Estimated, Form, World, WorldError};
@@ -39,9 +41,11 @@ impl World {
             .collect()
     }
 
-    /// The same, with each hole estimated from the past alone.
-    fn live_tracks(&self, frame: &Frame) -> Vec<Track> {
-        let mut tracks = self.tracks(frame);
+    /// The same, with each hole and each glitch estimated from the past alone. The frame gains a note on the glitches.
+    fn live_tracks(&self, frame: &mut Frame) -> Vec<Track> {
+        let cleaned = |channel: &Channel| channel.cleaned_track(&frame.columns[channel.signal].channels[channel.part]);
+        let (mut tracks, glitches): (Vec<Track>, Vec<usize>) = self.channels.par_iter().map(cleaned).unzip();
+        frame.notes.extend(glitch_note(&self.schema, &self.channels, &glitches));
         self.propagate(&mut tracks, &self.rhythm.calendar(frame.grid), Form::Live);
         tracks
     }
@@ -64,17 +68,17 @@ impl World {
         Simulation { responses, channels: &self.channels, past, origin, calendar }
     }
 
-    /// Appends to a signal's column what its channels' `bands` say about the rows after `origin`.
+    /// Appends to a signal's column what its channels' `bands` say about the rows `ahead`, which follow the past.
     fn continue_signal(
         &self,
         signal: usize,
         column: &Column,
         tracks: &[Track],
-        origin: usize,
+        ahead: Range<usize>,
         bands: &[&[Band]],
-        rows: usize,
         into: &mut Estimated,
     ) {
+        let (origin, rows) = (ahead.start - 1, ahead.len());
         let (own, signal, first) =
             (Channel::of_signal(&self.channels, signal), &self.schema.signals[signal], into.values.len());
         [&mut into.values, &mut into.low, &mut into.high]

@@ -75,7 +75,7 @@ impl World {
         let (forced, pinned) =
             (self.forced(&held, Grid { start: grid.time(origin + 1), rows, ..grid })?, self.pinned());
 
-        let tracks = self.live_tracks(&frame);
+        let tracks = self.live_tracks(&mut frame);
         let simulation =
             self.simulation(self.models.iter().map(|model| &model.response).collect(), &tracks, grid, origin, rows);
         let (mut planned, baseline) = rayon::join(
@@ -100,7 +100,7 @@ impl World {
                 let bands: Vec<&[Band]> =
                     course.bands[Channel::of_signal(&self.channels, at)].iter().map(Vec::as_slice).collect();
                 let mut estimated = Estimated::empty(&self.schema.signals[at], column);
-                self.continue_signal(at, column, &tracks, origin, &bands, rows, &mut estimated);
+                self.continue_signal(at, column, &tracks, origin + 1..origin + 1 + rows, &bands, &mut estimated);
                 estimated
             });
             with.baseline = without.values;

@@ -1,10 +1,10 @@
 //! The scale on which one numeric series is learned.
 
-use gemelo_series::{Kind, Signal};
+use gemelo_series::{Kind, Sampling, Schema, Signal, listed, plural};
 use serde::{Deserialize, Serialize};
 
 use super::Track;
-use crate::numeric::mean;
+use crate::numeric::{mean, quantile};
 
 /// One numeric series that stands for a signal, or for a part of an angle or a category.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,16 +17,22 @@ pub(crate) struct Channel {
     pub(crate) deviation: f64,
     /// The range of its readings.
     pub(crate) seen: (f64, f64),
+    /// Outside this range, a reading that comes out of the blue is a glitch.
+    plausible: (f64, f64),
     /// The values that it can take.
     pub(crate) bounds: (f64, f64),
     /// Whether it only takes the two values 0 and 1, or shares of time between them.
     pub(crate) is_share: bool,
     /// Whether it is what a meter counts in each step.
     pub(crate) is_count: bool,
+    /// Whether a row is its mean over the step before, which lies earlier in time than a reading at the row.
+    pub(crate) is_averaged: bool,
 }
 
 impl Channel {
     pub(crate) fn of(signal: (usize, &Signal), part: usize, values: &[f64]) -> Self {
+        let plausible = plausible(signal.1.kind, values);
+        let values = &without_glitches(values, plausible, signal.1.kind == Kind::Meter).0;
         let known = || values.iter().copied().filter(|value| !value.is_nan());
         let (low, high) = known().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), v| (low.min(v), high.max(v)));
         let (low, high) = if low <= high { (low, high) } else { (0.0, 0.0) };
@@ -51,9 +57,11 @@ impl Channel {
             mean: centre,
             deviation,
             seen: (low, high),
+            plausible,
             bounds,
             is_share,
             is_count: signal.1.kind == Kind::Meter,
+            is_averaged: !matches!(signal.1.sampling, Sampling::Every(_)),
         }
     }
 
@@ -84,6 +92,12 @@ impl Channel {
         (low - value).max(value - high).max(0.0)
     }
 
+    /// The same with holes in place of glitches, and how many those were. No later value is looked at.
+    pub(crate) fn cleaned_track(&self, values: &[f64]) -> (Track, usize) {
+        let (values, glitches) = without_glitches(values, self.plausible, self.is_count);
+        (self.track(&values), glitches)
+    }
+
     /// Extends its range and bounds to take in more readings, given in standard deviations.
     pub(crate) fn widen(&mut self, readings: &[f32]) {
         for value in readings.iter().map(|value| self.mean + self.deviation * f64::from(*value)) {
@@ -107,6 +121,45 @@ impl Channel {
     pub(crate) fn unstandardise(&self, value: f32) -> f64 {
         (self.mean + self.deviation * f64::from(value)).clamp(self.bounds.0, self.bounds.1)
     }
+}
+
+/// Far around the bulk of a signal that moves smoothly. One that comes in bursts, like rain, has no such range.
+fn plausible(kind: Kind, values: &[f64]) -> (f64, f64) {
+    let ends = |values: &mut dyn Iterator<Item = f64>| {
+        let mut known: Vec<f32> = values.filter(|value| !value.is_nan()).map(|value| value as f32).collect();
+        let tail = (4.0 / known.len() as f64).clamp(0.002, 0.05);
+        [tail, 0.98, 1.0 - tail].map(|share| f64::from(quantile(&mut known, share)))
+    };
+    let [low, _, high] = ends(&mut values.iter().copied());
+    let [_, large_change, _] = ends(&mut values.windows(2).map(|pair| (pair[1] - pair[0]).abs()));
+    match kind {
+        Kind::Measurement if large_change > 0.0 && large_change < 0.5 * (high - low) => {
+            (3.0 * low - 2.0 * high, 3.0 * high - 2.0 * low)
+        }
+        Kind::Meter if high > 0.0 => (0.0, 30.0 * high),
+        _ => (f64::NEG_INFINITY, f64::INFINITY),
+    }
+}
+
+/// A measurement that stays outside the range is believed from its second reading on. A meter's count never is.
+fn without_glitches(values: &[f64], (low, high): (f64, f64), is_count: bool) -> (Vec<f64>, usize) {
+    let is_outside = |row: usize| values[row] < low || values[row] > high;
+    let is_glitch = |row: usize| is_outside(row) && (is_count || row == 0 || !is_outside(row - 1));
+    let kept = (0..values.len()).map(|row| if is_glitch(row) { f64::NAN } else { values[row] });
+    (kept.collect(), (0..values.len()).filter(|row| is_glitch(*row)).count())
+}
+
+/// The note on the glitches that were set aside in each channel, if there were any.
+pub(crate) fn glitch_note(schema: &Schema, channels: &[Channel], counts: &[usize]) -> Option<String> {
+    let names = channels
+        .iter()
+        .zip(counts)
+        .filter(|(_, count)| **count > 0)
+        .map(|(channel, _)| &schema.signals[channel.signal].name);
+    let total: usize = counts.iter().sum();
+    (total > 0).then(|| {
+        format!("{} far outside anything else, set aside as glitches: {}", plural(total, "value"), listed(names))
+    })
 }
 
 /// The mean, and a standard deviation that is never zero.

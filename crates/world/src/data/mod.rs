@@ -7,7 +7,7 @@ mod track;
 use std::ops::Range;
 
 pub(crate) use calendar::{Calendar, Rhythm};
-pub(crate) use channel::Channel;
+pub(crate) use channel::{Channel, glitch_note};
 pub(crate) use track::Track;
 
 use crate::numeric::scattered;

@@ -17,8 +17,9 @@ use crate::numeric::{Folded, mean, quantile};
 
 const MOST_CAUSES: usize = 8;
 const MOST_BENDS: usize = 3;
-/// The share of held-out error that a cause must remove, and that a bend must.
+/// The share of held-out error that a cause must remove, and that a switch's cause and a bend must.
 const LEAST_GAIN: f64 = 0.001;
+const LEAST_SWITCH_GAIN: f64 = 0.04;
 const LEAST_BEND_GAIN: f64 = 0.005;
 /// A channel counts as set from outside if the others' past removes less than this share of its error.
 const MOST_EXPLAINED: f32 = 0.004;
@@ -83,7 +84,8 @@ pub(crate) fn update_response(response: &mut Response, channel: &Channel, traini
     response.solve();
 }
 
-/// Channels set from outside come first, with a negative rank. Within each group, slower ones come first.
+/// Channels set from outside come first, with a negative rank. Then come means over the past step, and then readings.
+/// Within each group, slower ones come first.
 /// A meter only counts what the others do, so it comes last.
 fn rank(values: &[f32], channel: &Channel, is_input: bool, drivers: &Drivers) -> f32 {
     let changes = || values.windows(2).map(|pair| pair[1] - pair[0]).filter(|change| !change.is_nan());
@@ -92,17 +94,13 @@ fn rank(values: &[f32], channel: &Channel, is_input: bool, drivers: &Drivers) ->
     let roughness = (mean(changes().map(|change| change * change)) as f32).min(4.0)
         * (1.0 - 0.3 * held)
         * if channel.is_share { 0.25 } else { 1.0 };
-    if channel.is_count {
-        return 10.0 + roughness;
-    }
-    roughness
-        - if is_input {
-            20.0
-        } else if drivers.explained < MOST_EXPLAINED {
-            10.0
-        } else {
-            0.0
-        }
+    let tier = match () {
+        () if is_input => -2.0,
+        () if channel.is_count => 2.0,
+        () if drivers.explained < MOST_EXPLAINED => -1.0,
+        () => f32::from(!channel.is_averaged),
+    };
+    10.0 * tier + roughness
 }
 
 fn fit(
@@ -115,7 +113,9 @@ fn fit(
 ) -> Response {
     let own = [Cause { tap: Tap::of(channel), bend: Bend::None, is_immediate: false }];
     let select = |certain: &[Cause], candidates: &[Cause], most: usize, least: f64| {
-        let sums = Design::new(&[certain, candidates].concat(), training).one_step();
+        let causes = [certain, candidates].concat();
+        let design = Design::new(&causes, training);
+        let sums = if law == Law::Switch { logistic(&design, &channels[channel], 5).0 } else { design.one_step() };
         let selection =
             Selection { sums: &sums, base: training.calendar.waves.len() + 1 + GROUP * certain.len(), group: GROUP };
         let mut chosen = selection.choose(most, least);
@@ -125,8 +125,8 @@ fn fit(
             (certain.iter().copied().chain(chosen.iter().map(|at| candidates[*at])).collect(), selection.used(&chosen));
         (Folded::from_parts(sums.parts.iter().map(|part| part.keeping(&used)).collect()), causes)
     };
-    // A straight line is a poor picture of a switch, and almost anything improves it a little.
-    let least = if law == Law::Switch { 10.0 * LEAST_GAIN } else { LEAST_GAIN };
+    // Switches that follow one schedule predict each other a little, without causing each other.
+    let least = if law == Law::Switch { LEAST_SWITCH_GAIN } else { LEAST_GAIN };
     let (mut sums, mut causes) = select(&own, &candidates, MOST_CAUSES, least);
     if law == Law::Change && causes.len() > 1 {
         let (_, bent) = select(&causes, &bends(&causes, training, channels), MOST_BENDS, LEAST_BEND_GAIN);
@@ -139,14 +139,7 @@ fn fit(
 
     let mut penalty = sums.best_penalty(&all, &[1e-5, PENALTY, 1e-3]);
     if law == Law::Switch {
-        // Newton's method for the logistic regression, as repeated weighted least squares.
-        let (design, mut fit) = (Design::new(&causes, training), vec![0.0; all.len() + 1]);
-        for _ in 0..12 {
-            sums = design.as_switch(&fit, &channels[channel]);
-            // A fixed pull, which keeps the weights finite when the history holds no exception to the rule.
-            penalty = 0.02 / sums.whole.weight().max(1e-3);
-            fit = sums.whole.ridge(&all, penalty);
-        }
+        (sums, penalty) = logistic(&Design::new(&causes, training), &channels[channel], 12);
     }
     let fits: Vec<Vec<f64>> =
         [&sums.whole].into_iter().chain(&sums.others).map(|gram| gram.ridge(&all, penalty)).collect();
@@ -154,6 +147,19 @@ fn fit(
         / sums.whole.weight().max(1.0);
     let fits = fits.into_iter().map(|fit| fit.into_iter().map(|weight| weight as f32).collect()).collect();
     Response { causes, law, rank, sums: sums.whole, penalty, fits, noise: variance.sqrt() as f32 }
+}
+
+/// Newton's method for a switch's logistic regression. Returns the last least-squares problem and its penalty.
+fn logistic(design: &Design<'_>, channel: &Channel, rounds: usize) -> (Folded, f64) {
+    // A fixed pull, which keeps the weights finite when the history holds no exception to the rule.
+    let penalty = |sums: &Folded| 0.02 / sums.whole.weight().max(1e-3);
+    let mut sums = design.as_switch(&[0.0], channel);
+    for _ in 1..rounds {
+        sums = design
+            .as_switch(&sums.whole.ridge(&(0..sums.whole.regressors()).collect::<Vec<_>>(), penalty(&sums)), channel);
+    }
+    let penalty = penalty(&sums);
+    (sums, penalty)
 }
 
 /// Thresholds on the strongest causes, and their products.

@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use rayon::prelude::*;
 
 use super::Design;
-use crate::data::{Channel, Rhythm, Track, Training};
+use crate::data::{Channel, Rhythm, Track, Training, glitch_note};
 use crate::graph::place_remaining;
 use crate::{World, WorldError};
 
@@ -38,6 +38,9 @@ impl Material {
         let mut schema = Schema::of(&history, step)?;
         schema.signals.retain(|signal| !design.removed.contains(&signal.entity));
         design.inputs.iter().try_for_each(|input| schema.find(input).map(drop))?;
+        if step.is_none() && schema.step > Span::DAY * 27 {
+            return Err(WorldError::TooCoarse);
+        }
         let frame = lay_out(&mut schema, &history, 0)?;
         let rhythm = Rhythm::of(&zone, schema.step, active_rows(&frame));
         let mut material = Self::scaled(schema, frame, rhythm, &[]);
@@ -56,7 +59,7 @@ impl Material {
     }
 
     /// The first channels keep the scales of `known`.
-    fn scaled(schema: Schema, frame: Frame, rhythm: Rhythm, known: &[Channel]) -> Self {
+    fn scaled(mut schema: Schema, frame: Frame, rhythm: Rhythm, known: &[Channel]) -> Self {
         let columns = frame.columns.into_iter().enumerate();
         let raw: Vec<(usize, usize, Vec<f64>)> = columns
             .flat_map(|(signal, column)| (0..).zip(column.channels).map(move |(part, values)| (signal, part, values)))
@@ -64,10 +67,12 @@ impl Material {
         let scale = |(at, (signal, part, values)): (usize, (usize, usize, Vec<f64>))| {
             let channel =
                 known.get(at).cloned().unwrap_or_else(|| Channel::of((signal, &schema.signals[signal]), part, &values));
-            let track = channel.track(&values);
+            let track = channel.cleaned_track(&values);
             (channel, track)
         };
-        let (channels, tracks): (Vec<Channel>, Vec<Track>) = raw.into_par_iter().enumerate().map(scale).unzip();
+        let (channels, (tracks, glitches)): (Vec<Channel>, (Vec<Track>, Vec<usize>)) =
+            raw.into_par_iter().enumerate().map(scale).unzip();
+        schema.notes.extend(glitch_note(&schema, &channels, &glitches).filter(|note| !schema.notes.contains(note)));
         Self {
             training: Training::new(tracks, rhythm.calendar(frame.grid)),
             schema,

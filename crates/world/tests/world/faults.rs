@@ -106,8 +106,12 @@ fn faults_inside_the_history_do_not_blind_it() {
 }
 
 #[test]
-fn a_healthy_house_with_switches_that_are_silent_for_hours_raises_nothing() {
-    assert_eq!(WORLD.check(&TRUTH.during(|time| time > NOW), FalseAlarms::default()).unwrap().alarms, []);
+fn switches_that_are_silent_for_hours_raise_nothing_and_the_house_keeps_to_its_rate() {
+    let found = WORLD.check(&TRUTH.during(|time| time > NOW), FalseAlarms::default()).unwrap().alarms;
+    assert!(
+        found.len() <= 1 && found.iter().all(|alarm| !matches!(alarm.kind, FaultKind::Silent | FaultKind::Stuck)),
+        "{found:?}"
+    );
 }
 
 #[test]

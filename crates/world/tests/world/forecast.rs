@@ -45,3 +45,20 @@ fn an_origin_outside_the_history_or_an_endless_answer_is_refused() {
         WORLD.forecast(&PAST, Span::DAY * 30_000, Origins::End).unwrap_err().to_string().contains("past the limit")
     );
 }
+
+#[test]
+fn glitches_spoil_neither_learning_nor_the_forecast() {
+    let wave = |row: usize| 20.0 + 2.0 * (row as f64 * std::f64::consts::TAU / 24.0).sin();
+    let temperature = noise(0, 720)
+        .into_iter()
+        .enumerate()
+        .map(|(row, noise)| if [99, 400, 719].contains(&row) { 85.0 } else { wave(row) + 0.1 * noise });
+    let energy = (0..720).map(|row| f64::from(1000 + row) * if row == 300 { 100.0 } else { 1.0 });
+    let history = History::from_iter([hourly("temperature", temperature), hourly("energy", energy)]);
+    let forecast = learn(&history).forecast(&history, Span::DAY, Origins::End).unwrap();
+    assert!(forecast.signals[0].values.iter().zip(720..).all(|(value, row)| (value - wave(row)).abs() < 0.4));
+    assert!(
+        (forecast.signals[1].values[23] - 1743.0).abs() < 1.0
+            && forecast.notes[0].contains("glitches: temperature, energy")
+    );
+}
