@@ -27,12 +27,12 @@ pub fn graphviz(world: &World) -> String {
     }
     for link in world.links() {
         let (label, width) = (format!("{:.0}%, {}", 100.0 * link.strength, link.delay), 1.0 + 6.0 * link.strength);
-        _ = writeln!(
-            dot,
-            "  {} -> {} [label=\"{label}\", penwidth={width:.1}]",
-            node(&link.from_signal),
-            node(&link.to_signal)
-        );
+        // Graphviz lays the labels of opposite edges over each other, but keeps those of parallel edges apart.
+        let (from, to) = (&link.from_signal, &link.to_signal);
+        let is_forward = world.schema().find(from).ok() < world.schema().find(to).ok();
+        let (left, right, direction) = if is_forward { (from, to, "forward") } else { (to, from, "back") };
+        let look = format!("dir={direction}, label=\"{label}\", penwidth={width:.1}");
+        _ = writeln!(dot, "  {} -> {} [{look}]", node(left), node(right));
     }
     dot + "}\n"
 }

@@ -2,10 +2,9 @@
 //!
 //! Each channel has a `watch`: two regressions on its neighbours. A `gauge` turns their errors into a few
 //! statistics, and each statistic has a `limit` that was learned on held-out stretches. The `detector` takes one row at
-//! a time; when a limit is passed, `blame` asks which one signal, once ignored, makes the rest agree.
+//! a time; when a limit is passed, it asks which one signal, once ignored, makes the rest agree.
 
 mod alarm;
-mod blame;
 mod detector;
 mod gauge;
 mod limit;

@@ -1,7 +1,7 @@
 //! Which one signal, once ignored, makes the rest agree?
 
-use super::detector::{Detector, RECENT};
-use super::gauge::{NOISE, SHIFT};
+use super::{Detector, RECENT};
+use crate::faults::gauge::{NOISE, SHIFT};
 use crate::numeric::strongest;
 
 /// A channel is a suspect from this share of a limit on.

@@ -1,0 +1,114 @@
+//! Taking in a row: estimates for what is absent, and each channel's errors and statistics.
+
+use super::blame::SUSPICIOUS;
+use super::{CALM, Dependent, Detector, RECENT};
+use crate::faults::gauge::{Errors, SHIFT, TESTS};
+
+/// After a start or a hole this long, a channel is not judged for as many rows.
+const WARM_UP: usize = 12;
+/// No statistic rises above this multiple of its limit, so that it falls back soon after a fault of any size.
+const CAP: f32 = 1.25;
+/// Rows of a channel's errors that are kept to tell the kind of its fault.
+const TRAIL: usize = 64;
+
+impl Detector<'_> {
+    /// Adds the row to the recent ones, with an estimate for each channel that is missing or not trusted.
+    pub(super) fn complete(&mut self, readings: &[f32], waves: Vec<f32>) {
+        let absent: Vec<usize> =
+            (0..readings.len()).filter(|at| readings[*at].is_nan() || self.states[*at].alarm.is_some()).collect();
+        let mut row = readings.to_vec();
+        absent.iter().for_each(|at| row[*at] = self.recent.front().map_or(0.0, |last| last[*at]));
+        for &at in absent.iter().chain(&absent) {
+            let estimate =
+                self.watches[at].level.estimate(|channel, _| row[channel], &waves) + self.states[at].gauge.baseline;
+            (row[at], self.states[at].since_estimate) = (estimate.clamp(-8.0, 8.0), 0);
+        }
+        while self.recent.len() < RECENT {
+            self.recent.push_front(row.clone());
+            self.waves.push_front(waves.clone());
+        }
+        self.recent.rotate_right(1);
+        self.waves.rotate_right(1);
+        (self.recent[0], self.waves[0]) = (row, waves);
+
+        self.states.iter_mut().for_each(|state| state.doubt = [0.0; 2]);
+        for at in 0..self.states.len() {
+            let since = self.states[at].since_estimate;
+            if since < 2 {
+                let size = self.watches[at].level.size_at(self.recent[0][at]);
+                let variance = if self.states[at].has_been_seen { (3.0 * size).powi(2) } else { 1.0 };
+                for Dependent { channel, weights } in &self.dependents[at] {
+                    self.states[*channel].doubt[0] += weights[0] * variance;
+                    self.states[*channel].doubt[1] += if since == 0 { weights[1] * variance } else { 0.0 };
+                }
+            }
+            self.states[at].since_estimate = since.saturating_add(1);
+        }
+    }
+
+    /// Updates a channel's counts and statistics with its reading.
+    pub(super) fn measure(&mut self, at: usize, reading: f32) -> [f32; TESTS] {
+        let (watch, state, rows) =
+            (self.watches[at], &mut self.states[at], [&self.recent[0], &self.recent[1], &self.recent[2]]);
+        let level = watch.level.estimate(|channel, _| rows[0][channel], &self.waves[0]);
+        state.expected = level + state.gauge.baseline;
+        if reading.is_nan() {
+            (state.missing, state.ratio) = (state.missing + 1, 0.0);
+            state.present = if state.missing >= WARM_UP { 0 } else { state.present };
+            return [f32::NAN; TESTS];
+        }
+        state.repeats = if reading == state.readings[0] { state.repeats + 1 } else { 1 };
+        state.expected_range = if state.repeats == 1 {
+            (level, level)
+        } else {
+            (state.expected_range.0.min(level), state.expected_range.1.max(level))
+        };
+        let has_past = state.missing == 0 && state.present > 0;
+        state.readings = if has_past { [reading, state.readings[0], state.readings[1]] } else { [reading; 3] };
+        let quick = watch.quick.estimate(
+            |channel, lag| if channel == at { state.readings[lag] } else { rows[lag][channel] },
+            &self.waves[0],
+        );
+        let channel = &self.world.channels[at];
+        let errors = Errors {
+            quick: if has_past { reading - quick } else { 0.0 },
+            quick_size: (watch.quick.size_at(level).powi(2) + state.doubt[0]).sqrt(),
+            lasting_size: (watch.quick.size_at(level).powi(2) + 16.0 * state.doubt[0]).sqrt(),
+            level: reading - level,
+            level_size: (watch.level.size_at(level).powi(2) + state.doubt[1]).sqrt()
+                * state.gauge.immaturity(watch.persistence),
+            novelty: 0.3 * channel.beyond_usual(level),
+        };
+        (state.present, state.missing, state.has_been_seen) = (state.present + 1, 0, true);
+        let is_suspect = state.ratio > 1.0 || state.alarm.is_some();
+        let statistics = state.gauge.push(&errors, &state.limits.map(|limit| (CAP * limit).min(1e6)), is_suspect);
+        if state.present <= WARM_UP && state.alarm.is_none() {
+            state.gauge.excuse();
+            return [f32::NAN; TESTS];
+        }
+        state.ratio =
+            statistics.iter().zip(state.limits).map(|(statistic, limit)| statistic / limit).fold(0.0, f32::max);
+        let offset = errors.level - state.gauge.baseline;
+        state.unusual = if offset.abs() > 2.0 * errors.level_size
+            || errors.quick.abs() > 3.0 * errors.quick_size
+            || (state.unusual > 0 && state.ratio > SUSPICIOUS)
+        {
+            state.unusual + 1
+        } else {
+            0
+        };
+        // A fault that has shrunk to a fraction of its size is over, whatever the slow statistics still remember.
+        state.offset += (offset - state.offset) / 3.0;
+        state.worst_offset =
+            if state.alarm.is_some() || is_suspect { state.worst_offset.max(state.offset.abs()) } else { 0.0 };
+        if state.offset.abs() < 0.25 * state.worst_offset && statistics[SHIFT] < CALM * state.limits[SHIFT] {
+            state.gauge.forget_offsets();
+            state.worst_offset = 0.0;
+        }
+        state.trail.truncate(if state.unusual == 0 && state.alarm.is_none() { 0 } else { TRAIL });
+        state
+            .trail
+            .extend((state.trail.len() < TRAIL && (state.unusual > 0 || state.alarm.is_some())).then_some(offset));
+        statistics
+    }
+}

@@ -1,0 +1,194 @@
+//! Raising and ending alarms from the channels' statistics.
+
+use gemelo_series::Sampling;
+
+use super::blame::SUSPICIOUS;
+use super::{CALM, Detector, UNUSUAL};
+use crate::faults::alarm::{Alarm, FaultKind};
+use crate::faults::gauge::SHIFT;
+use crate::numeric::strongest;
+
+/// Rows that an unclear blame may wait for more evidence.
+const PATIENCE: usize = 5;
+/// An alarm ends after this many calm rows.
+const CALM_ROWS: usize = 6;
+
+impl Detector<'_> {
+    fn is_stuck(&self, at: usize) -> bool {
+        let (state, watch) = (&self.states[at], self.watches[at]);
+        let repeats = state.repeats as f32;
+        // A steady reading is less odd while its neighbours say that it should be steady.
+        let should_have_moved =
+            state.expected_range.1 - state.expected_range.0 > 6.0 * watch.level.size_at(state.expected);
+        repeats > (state.repeat_limit * if should_have_moved { 1.0 } else { 2.0 }).min(watch.longest_rest)
+            && (repeats > watch.longest_rest || !watch.resting.contains(&state.readings[0]))
+    }
+
+    pub(super) fn end_alarms(&mut self) {
+        for at in 0..self.states.len() {
+            let Some(index) = self.states[at].alarm else { continue };
+            let (is_stuck, state, alarm) = (self.is_stuck(at), &mut self.states[at], &mut self.alarms[index]);
+            let is_frozen = is_stuck || (alarm.kind == FaultKind::Stuck && state.repeats > 2);
+            state.calm = if state.missing == 0 && state.ratio < CALM && !is_frozen { state.calm + 1 } else { 0 };
+            let has_spoken = alarm.kind == FaultKind::Silent && state.missing == 0 && !is_stuck;
+            if has_spoken {
+                state.gauge.excuse();
+                (state.ratio, state.present) = (0.0, 1);
+            }
+            if has_spoken || state.calm >= CALM_ROWS {
+                (state.alarm, alarm.end) = (None, Some(self.time));
+            } else if alarm.kind.is_broken_sensor()
+                && state.calm == 0
+                && state.missing == 0
+                && (state.trail.len() < 24 && state.unusual > 0 || is_stuck)
+            {
+                alarm.kind = if is_stuck {
+                    FaultKind::Stuck
+                } else {
+                    FaultKind::of(state.trail.make_contiguous(), state.repeats)
+                };
+            }
+        }
+        // An alarm that several channels share lasts as long as any of them.
+        self.states.iter().filter_map(|state| state.alarm).for_each(|index| self.alarms[index].end = None);
+        for entity in 0..self.groups.len() {
+            let Some(index) = self.groups[entity].alarm else { continue };
+            let is_calm = (0..self.states.len()).all(|at| {
+                self.entities[at] != entity || self.states[at].alarm.is_some() || self.states[at].ratio < CALM
+            });
+            let group = &mut self.groups[entity];
+            group.calm = if is_calm && group.ratio < 0.95 { group.calm + 1 } else { 0 };
+            if group.calm >= CALM_ROWS {
+                (group.alarm, self.alarms[index].end) = (None, Some(self.time));
+            }
+        }
+    }
+
+    pub(super) fn raise_alarms(&mut self) {
+        for at in 0..self.states.len() {
+            let (state, watch) = (&self.states[at], self.watches[at]);
+            let is_log = self.world.schema.signals[self.world.channels[at].signal].sampling == Sampling::OnChange;
+            if state.alarm.is_some() || !state.has_been_seen {
+            } else if state.missing as f32 > watch.longest_hole {
+                self.raise_silence(at, state.missing);
+            } else if state.missing == 0 && self.is_stuck(at) {
+                // A sensor that reports only changes cannot be told from a dead one by its value.
+                if is_log {
+                    self.raise_silence(at, state.repeats)
+                } else {
+                    self.raise_sensor(at, FaultKind::Stuck, state.repeats)
+                }
+            }
+        }
+        let is_open = |detector: &Self, at: usize| {
+            detector.states[at].is_trusted() && detector.groups[detector.entities[at]].alarm.is_none()
+        };
+        let is_over = |at: &usize| {
+            is_open(self, *at) && (self.states[*at].ratio >= 1.0 || self.groups[self.entities[*at]].ratio >= 1.0)
+        };
+        let (mut seen, over) =
+            (Vec::new(), strongest((0..self.states.len()).filter(is_over), usize::MAX, |at| self.states[at].ratio));
+        for at in over {
+            let entity = self.entities[at];
+            if seen.contains(&entity) || !is_open(self, at) || self.states[at].ratio == 0.0 {
+                continue;
+            }
+            seen.push(entity);
+            let blame = self.blame(at);
+            let is_sensor = self.states[blame.channel].ratio >= UNUSUAL && blame.unexplained.len() < 2;
+            // An offset will still be there in a few rows, but the trace of a jump will not.
+            let state = &self.states[at];
+            let can_wait = state.gauge.statistics()[SHIFT] >= state.limits[SHIFT];
+            if is_sensor && !blame.is_clear && can_wait && self.groups[entity].waited < PATIENCE {
+                self.groups[entity].waited += 1;
+            } else if !is_open(self, blame.channel) {
+                // It is part of a change in the process that already has its alarm.
+            } else if is_sensor {
+                let state = &mut self.states[blame.channel];
+                let (kind, rows) = (FaultKind::of(state.trail.make_contiguous(), state.repeats), state.unusual);
+                self.raise_sensor(blame.channel, kind, rows);
+            } else {
+                self.raise_process(blame.channel);
+            }
+        }
+        (0..self.groups.len())
+            .filter(|entity| !seen.contains(entity))
+            .for_each(|entity| self.groups[entity].waited = 0);
+    }
+
+    fn raise(&mut self, at: usize, kind: FaultKind, rows: usize, others: Vec<usize>) -> usize {
+        let (world, state) = (self.world, &self.states[at]);
+        let (channel, signal) = (&world.channels[at], |at: usize| &world.schema.signals[world.channels[at].signal]);
+        let mut neighbours: Vec<String> = others
+            .into_iter()
+            .map(|other| signal(other).name.clone())
+            .filter(|name| *name != signal(at).name)
+            .collect();
+        neighbours.dedup();
+        let in_unit = |value: &dyn Fn(usize) -> f32| world.value_of(channel.signal, value);
+        self.alarms.push(Alarm {
+            signal: signal(at).name.clone(),
+            entity: signal(at).entity.clone(),
+            kind,
+            start: self.time - world.schema.step * (rows.max(1) - 1) as i64,
+            raised: self.time,
+            end: None,
+            expected: in_unit(&|at| self.states[at].expected),
+            measured: (state.missing == 0).then(|| in_unit(&|at| self.states[at].readings[0])),
+            unit: signal(at).unit.clone(),
+            neighbours,
+        });
+        self.alarms.len() - 1
+    }
+
+    /// Stops trusting a signal, and clears the neighbours that it has dragged along.
+    fn raise_sensor(&mut self, at: usize, kind: FaultKind, rows: usize) {
+        let level = &self.watches[at].level;
+        let witnesses = strongest(0..level.inputs.len(), 3, |input| level.weights[1 + input])
+            .into_iter()
+            .map(|input| level.inputs[input].0);
+        let index = self.raise(at, kind, rows, witnesses.collect());
+        for own in crate::data::Channel::of_signal(&self.world.channels, self.world.channels[at].signal) {
+            (self.states[own].alarm, self.states[own].calm) = (Some(index), 0);
+            for channel in self.dependents[own].iter().map(|dependent| dependent.channel) {
+                let state = &mut self.states[channel];
+                if state.alarm.is_none() {
+                    state.gauge.excuse();
+                    state.ratio = 0.0;
+                }
+            }
+            (self.recent[0][own], self.states[own].since_estimate) = (self.states[own].expected, 1);
+        }
+        self.groups[self.entities[at]].ratio = 0.0;
+    }
+
+    /// Signals that fall silent together share one alarm.
+    fn raise_silence(&mut self, at: usize, rows: usize) {
+        let (start, name) = (
+            self.time - self.world.schema.step * (rows - 1) as i64,
+            &self.world.schema.signals[self.world.channels[at].signal].name,
+        );
+        let is_same = |alarm: &Alarm| {
+            alarm.kind == FaultKind::Silent
+                && alarm.end.is_none()
+                && (alarm.start - start).0.abs() <= 2 * self.world.schema.step.0
+        };
+        let index = self
+            .alarms
+            .iter()
+            .rposition(is_same)
+            .unwrap_or_else(|| self.raise(at, FaultKind::Silent, rows, Vec::new()));
+        let alarm = &mut self.alarms[index];
+        alarm.neighbours.extend((alarm.signal != *name && !alarm.neighbours.contains(name)).then(|| name.clone()));
+        (self.states[at].alarm, self.states[at].calm) = (Some(index), 0);
+    }
+
+    fn raise_process(&mut self, at: usize) {
+        let entity = self.entities[at];
+        let involved = (0..self.states.len())
+            .filter(|other| self.entities[*other] == entity && self.states[*other].ratio > SUSPICIOUS / 2.0);
+        let rows = self.groups[entity].unusual.max(self.states[at].unusual);
+        let index = self.raise(at, FaultKind::Process, rows, strongest(involved, 5, |other| self.states[other].ratio));
+        (self.groups[entity].alarm, self.groups[entity].calm) = (Some(index), 0);
+    }
+}
