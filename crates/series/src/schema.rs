@@ -139,6 +139,15 @@ impl Schema {
         Frame { grid, columns: columns.into_iter().zip(&self.signals).map(or_empty).collect(), notes }
     }
 
+    /// The position of the signal that one of a history's series is read as, which may be in another letter case.
+    ///
+    /// # Errors
+    /// If there is none.
+    pub fn find_series(&self, series: &Series, history: &History) -> Result<usize, UnknownName> {
+        let is_it = |found: &Option<&Series>| found.is_some_and(|found| found.name == series.name);
+        self.find(&series.name).or_else(|unknown| self.matching(history).iter().position(is_it).ok_or(unknown))
+    }
+
     /// For each signal, its series in `history`: the one of that name, or failing that in another letter case.
     fn matching<'a>(&self, history: &'a History) -> Vec<Option<&'a Series>> {
         let exact: HashMap<&str, &Series> =

@@ -268,8 +268,10 @@ impl Editor<'_> {
         let like = |at: usize, among: &[usize]| among.iter().copied().find(|other| feature(*other) == feature(at));
         let pairs: Option<Vec<(usize, usize)>> = copied.iter().map(|at| Some((like(*at, &own)?, *at))).collect();
         let unlike = || {
+            let lacking = copied.iter().filter(|at| like(**at, &own).is_none());
             WorldError::Edit(format!(
-                "`{old}` lacks some of the signals of `{new}`, so a copy cannot take its place; give a history of the replacement"
+                "`{old}` has no signal like {}, so a copy of `{new}` cannot take its place; give a history of the replacement",
+                listed(lacking.map(|at| &world.schema.signals[world.channels[*at].signal].name))
             ))
         };
         let wire = |(to, from): (usize, usize)| {
@@ -300,9 +302,9 @@ impl Editor<'_> {
             }
             let moved = |at: usize| wiring.iter().find(|(known, _)| *known == at)?.1;
             response.retap(&|at| {
-                moved(at)
-                    .map(|moved| (moved, world.channels[moved].scale_to(&world.channels[at])))
-                    .map(|(moved, (scale, offset))| (moved, scale, offset))
+                let moved = moved(at)?;
+                let (scale, offset) = world.channels[moved].scale_to(&world.channels[at]);
+                Some((moved, scale, offset))
             });
             (to, response.ranked_like(present))
         };

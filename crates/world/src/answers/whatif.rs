@@ -134,7 +134,7 @@ impl World {
         let frame = self.schema.frame_on(&plan.series.iter().map(as_table).collect(), grid);
         let mut forced = vec![Vec::new(); self.channels.len()];
         for series in plan.series.iter().filter(|series| series.known().next().is_some()) {
-            let at = self.schema.find(&series.name)?;
+            let at = self.schema.find_series(series, plan)?;
             let (signal, column) = (&self.schema.signals[at], &frame.columns[at]);
             let is_unknown =
                 column.values.iter().all(|value| value.is_nan()) || column.states.len() > signal.states.len();

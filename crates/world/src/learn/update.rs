@@ -72,8 +72,8 @@ impl World {
         let (rows, end) = (plural(newer.training.active.len(), "row"), newer.grid.end());
         world.design.changes.push(format!("updated with {rows} up to {end}; held-out errors are from before"));
         world.design.changes.extend(left_out);
-        let unknown: Vec<&String> =
-            history.series.iter().map(|series| &series.name).filter(|name| self.schema.find(name).is_err()).collect();
+        let unknown = history.series.iter().filter(|series| self.schema.find_series(series, history).is_err());
+        let unknown: Vec<&String> = unknown.map(|series| &series.name).collect();
         world.design.changes.extend(
             (!unknown.is_empty())
                 .then(|| format!("the update left out signals that the twin does not have: {}", listed(unknown))),

@@ -21,6 +21,13 @@ fn a_heater_under_a_thermostat_heats_by_about_as_much_as_it_truly_does() {
     }
 }
 
+#[test]
+fn a_plan_in_another_letter_case_gives_the_same_answer() {
+    let [exact, typed] =
+        ["bathroom/heater", "Bathroom/HEATER"].map(|name| WORLD.whatif(&PAST, &hold(name, "on", 2)).unwrap().estimates);
+    assert_eq!(exact.get("bathroom/temperature").unwrap().values, typed.get("bathroom/temperature").unwrap().values);
+}
+
 /// A room whose valve saturates, acts by its square root, and is run by a PI controller unless it is forced.
 fn controlled(rows: usize, forced: impl Fn(usize) -> Option<f64>) -> History {
     let (draws, mut columns) = (noise(4, 3 * rows), [(); 3].map(|()| Vec::new()));
