@@ -64,6 +64,11 @@ impl Signal {
         rest.map(str::trim_start).filter(|rest| !rest.is_empty()).unwrap_or(&self.name)
     }
 
+    /// Its name without its entity's, wherever that stands. Like signals of different entities share it.
+    pub fn role(&self) -> String {
+        self.name.replacen(&self.entity, "", 1)
+    }
+
     fn describe_numbers(&mut self, series: &Series) {
         let mut values: Vec<f64> = series.known().collect();
         (self.low, self.high) = range(values.iter().copied());

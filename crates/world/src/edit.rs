@@ -261,7 +261,7 @@ impl Editor<'_> {
         let ((place, model), entities, world) = (self.pair(old, new)?, self.world.entity_numbers(), &self.world);
         let feature = |at: usize| {
             let signal = &world.schema.signals[world.channels[at].signal];
-            (signal.name.replacen(&signal.entity, "", 1), signal.kind, &signal.unit, world.channels[at].part)
+            (signal.role(), signal.kind, &signal.unit, world.channels[at].part)
         };
         let of = |entity: usize| (0..entities.len()).filter(|at| entities[*at] == entity).collect::<Vec<_>>();
         let (own, copied) = (of(place), of(model));

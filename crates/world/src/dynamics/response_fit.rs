@@ -40,6 +40,8 @@ pub(crate) fn fit_responses(
         )
     };
     let ranks: Vec<f32> = (0..drivers.len()).into_par_iter().map(rank).collect();
+    let is_setting = |at: usize| !scope.channels[at].is_share && is_setting(&training.tracks[at].all_readings());
+    let settings: Vec<bool> = (0..drivers.len()).into_par_iter().map(is_setting).collect();
     let fit = |at: usize| {
         let is_switch = |at: usize| scope.channels[at].is_share;
         let is_immediate = |other: usize| {
@@ -55,6 +57,8 @@ pub(crate) fn fit_responses(
         {
             candidates.extend((!candidates.contains(other)).then_some(*other));
         }
+        // Like settings of two entities move together because one schedule or person sets both.
+        candidates.retain(|other| !(settings[at] && settings[*other] && scope.roles[at] == scope.roles[*other]));
         let causes = candidates.into_iter().map(|other| Cause {
             tap: Tap::of(other),
             bend: Bend::None,
@@ -101,6 +105,13 @@ fn rank(values: &[f32], channel: &Channel, is_input: bool, drivers: &Drivers) ->
         () => f32::from(!channel.is_averaged),
     };
     10.0 * tier + roughness
+}
+
+/// Whether standardised values rest nearly all the time and move in large jumps, unlike a coarse sensor's.
+fn is_setting(values: &[f32]) -> bool {
+    let changes = || values.windows(2).map(|pair| (pair[1] - pair[0]).abs()).filter(|change| !change.is_nan());
+    mean(changes().map(|change| f32::from(change == 0.0))) > 0.85
+        && mean(changes().filter(|change| *change > 0.0)) > 0.4
 }
 
 fn fit(

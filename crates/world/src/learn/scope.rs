@@ -58,6 +58,8 @@ pub(crate) struct Scope<'a> {
     /// The names of the entities, and for each channel the number of its own.
     pub(crate) names: Vec<&'a str>,
     pub(crate) entities: Vec<usize>,
+    /// For each channel, what it is to its entity.
+    pub(crate) roles: Vec<String>,
     pub(crate) inputs: Vec<bool>,
     /// Whether each channel's models are to be learned, and not kept.
     pub(crate) due: Vec<bool>,
@@ -78,6 +80,7 @@ impl<'a> Scope<'a> {
         let signals = || channels.iter().map(|channel| &schema.signals[channel.signal]);
         Self {
             channels,
+            roles: signals().map(|signal| signal.role()).collect(),
             names,
             entities: signals().map(|signal| numbers[signal.entity.as_str()]).collect(),
             inputs: signals().map(|signal| design.inputs.contains(&signal.name)).collect(),

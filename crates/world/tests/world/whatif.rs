@@ -28,6 +28,19 @@ fn a_plan_in_another_letter_case_gives_the_same_answer() {
     assert_eq!(exact.get("bathroom/temperature").unwrap().values, typed.get("bathroom/temperature").unwrap().values);
 }
 
+#[test]
+fn a_setpoint_does_not_move_another_that_shares_its_schedule() {
+    let (draws, rows) = (noise(9, 200), 3000);
+    let schedule = |row: usize| 17.0 + (5.0 * draws[row / 20]).floor();
+    let history = History::from_iter([
+        hourly("hall/setpoint", (0..rows).map(|row| schedule(row + 1))),
+        hourly("loft/setpoint", (0..rows).map(schedule)),
+    ]);
+    let answer = learn(&history).whatif(&history, &hold("hall/setpoint", "17", 12)).unwrap();
+    let loft = answer.estimates.get("loft/setpoint").unwrap();
+    assert_eq!(loft.values, loft.baseline);
+}
+
 /// A room whose valve saturates, acts by its square root, and is run by a PI controller unless it is forced.
 fn controlled(rows: usize, forced: impl Fn(usize) -> Option<f64>) -> History {
     let (draws, mut columns) = (noise(4, 3 * rows), [(); 3].map(|()| Vec::new()));
