@@ -76,6 +76,12 @@ impl Channel {
         ((self.deviation / other.deviation) as f32, other.standardise(self.mean))
     }
 
+    /// Whether it has about the level and the spread of `other`, as a temperature has of its set-point.
+    pub(crate) fn is_on_scale_of(&self, other: &Self) -> bool {
+        let (scale, offset) = self.scale_to(other);
+        (0.3..3.0).contains(&scale) && offset.abs() < 3.0
+    }
+
     /// Values with NaN for holes, in standard deviations from the mean.
     pub(crate) fn track(&self, values: &[f64]) -> Track {
         Track::new(values.iter().map(|value| self.standardise(*value)).collect())

@@ -42,7 +42,7 @@ pub(crate) fn fit_responses(
     let ranks: Vec<f32> = (0..drivers.len()).into_par_iter().map(rank).collect();
     let is_setting = |at: usize| !scope.channels[at].is_share && is_setting(&training.tracks[at].all_readings());
     let settings: Vec<bool> = (0..drivers.len()).into_par_iter().map(is_setting).collect();
-    let fit = |at: usize| {
+    let fit = |at: usize, given: &[usize]| {
         let is_switch = |at: usize| scope.channels[at].is_share;
         let is_immediate = |other: usize| {
             (ranks[other], other) < (ranks[at], at)
@@ -58,7 +58,8 @@ pub(crate) fn fit_responses(
             candidates.extend((!candidates.contains(other)).then_some(*other));
         }
         // Like settings of two entities move together because one schedule or person sets both.
-        candidates.retain(|other| !(settings[at] && settings[*other] && scope.roles[at] == scope.roles[*other]));
+        let shares_schedule = |other: usize| settings[at] && settings[other] && scope.roles[at] == scope.roles[other];
+        candidates.retain(|other| !shares_schedule(*other) && !given.contains(other));
         let causes = candidates.into_iter().map(|other| Cause {
             tap: Tap::of(other),
             bend: Bend::None,
@@ -71,10 +72,33 @@ pub(crate) fn fit_responses(
         } else {
             Law::Change
         };
-        advance(1);
-        fit(at, causes.filter(|_| law != Law::Held).collect(), law, ranks[at], training, scope.channels)
+        fit(at, given, causes.filter(|_| law != Law::Held).collect(), law, ranks[at], training, scope.channels)
     };
-    (0..drivers.len()).into_par_iter().with_max_len(4).map(|at| scope.due[at].then(|| fit(at))).collect()
+    let first = |at: usize| scope.due[at].then(|| fit(at, &[])).inspect(|_| advance(1));
+    let mut responses: Vec<Option<Response>> = (0..drivers.len()).into_par_iter().with_max_len(4).map(first).collect();
+
+    // A setting is there to act. If it was too weak to be chosen in its entity, as a set-point is over a history
+    // that runs into summer, it is given to the readings there that are on its scale.
+    let mut is_idle = settings.clone();
+    for (at, response) in responses.iter().enumerate() {
+        let read = response.as_ref().or(kept[at]).into_iter().flat_map(Response::channels);
+        let is_mate = |other: &usize| *other != at && scope.entities[*other] == scope.entities[at];
+        read.filter(is_mate).for_each(|other| is_idle[other] = false);
+    }
+    responses.par_iter_mut().enumerate().filter(|(at, _)| !settings[*at]).for_each(|(at, response)| {
+        let aims_at_it = |other: &usize| is_idle[*other] && scope.channels[at].is_on_scale_of(&scope.channels[*other]);
+        let given: Vec<usize> = drivers[at].mates.iter().copied().filter(aims_at_it).take(1).collect();
+        // Where a switch acts, the setting works through it and would only take over some of its effect.
+        let is_switched = |response: &Response| response.channels().any(|other| scope.channels[other].is_share);
+        if let Some(response) = response
+            && response.law == Law::Change
+            && !given.is_empty()
+            && !is_switched(response)
+        {
+            *response = fit(at, &given);
+        }
+    });
+    responses
 }
 
 /// Folds newer history into a response, giving it this share of the weight.
@@ -116,13 +140,15 @@ fn is_setting(values: &[f32]) -> bool {
 
 fn fit(
     channel: usize,
+    given: &[usize],
     candidates: Vec<Cause>,
     law: Law,
     rank: f32,
     training: &Training,
     channels: &[Channel],
 ) -> Response {
-    let own = [Cause { tap: Tap::of(channel), bend: Bend::None, is_immediate: false }];
+    let straight = |at: &usize| Cause { tap: Tap::of(*at), bend: Bend::None, is_immediate: false };
+    let own: Vec<Cause> = [channel].iter().chain(given).map(straight).collect();
     let select = |certain: &[Cause], candidates: &[Cause], most: usize, least: f64| {
         let causes = [certain, candidates].concat();
         let design = Design::new(&causes, training);
@@ -143,7 +169,7 @@ fn fit(
         let (_, bent) = select(&causes, &bends(&causes, training, channels), MOST_BENDS, LEAST_BEND_GAIN);
         if bent.len() > causes.len() {
             // Some causes only stood in for a bend.
-            (sums, causes) = select(&own, &bent[1..], bent.len(), least);
+            (sums, causes) = select(&own, &bent[own.len()..], bent.len(), least);
         }
     }
     let all: Vec<usize> = (0..sums.whole.regressors()).collect();

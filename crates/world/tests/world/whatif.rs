@@ -41,6 +41,27 @@ fn a_setpoint_does_not_move_another_that_shares_its_schedule() {
     assert_eq!(loft.values, loft.baseline);
 }
 
+#[test]
+fn a_setpoint_that_acted_only_in_the_heating_season_still_warms() {
+    let (draws, rows, mut air) = (noise(5, 6000), 3000, 19.0);
+    let setpoint = |row: usize| 17.0 + (5.0 * draws[rows + row / 20]).floor();
+    let step = |row: usize| {
+        let reading = air;
+        air += (19.0 - air) / 20.0 + draws[row] - 0.5 + if row < 550 { 0.1 * (setpoint(row) - 19.0) } else { 0.0 };
+        reading
+    };
+    let history = History::from_iter([
+        hourly("room/temperature", (0..rows).map(step)),
+        hourly("room/setpoint", (0..rows).map(setpoint)),
+    ]);
+    let world = learn(&history);
+    let [cool, warm] = ["17", "21"].map(|value| {
+        let answer = world.whatif(&history, &hold("room/setpoint", value, 20)).unwrap();
+        answer.estimates.get("room/temperature").unwrap().values[19]
+    });
+    assert!(warm > cool + 0.3, "{cool} {warm}");
+}
+
 /// A room whose valve saturates, acts by its square root, and is run by a PI controller unless it is forced.
 fn controlled(rows: usize, forced: impl Fn(usize) -> Option<f64>) -> History {
     let (draws, mut columns) = (noise(4, 3 * rows), [(); 3].map(|()| Vec::new()));
