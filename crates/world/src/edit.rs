@@ -280,7 +280,7 @@ impl Editor<'_> {
                 |channels: Vec<usize>| channels.into_iter().filter(|at| entities[*at] != place).collect::<Vec<_>>();
             let (theirs, mut spare) = (response.channels().collect::<Vec<_>>(), outside(present.channels().collect()));
             let shared: Vec<usize> = spare.extract_if(.., |at| theirs.contains(at) && entities[*at] != model).collect();
-            let mut wiring: Vec<(usize, Option<usize>)> = Vec::new();
+            let mut wiring: Vec<(usize, usize)> = Vec::new();
             for at in theirs {
                 if wiring.iter().all(|(known, _)| *known != at) {
                     // A neighbour with no counterpart becomes the entity itself, so that nothing flows between them.
@@ -294,15 +294,12 @@ impl Editor<'_> {
                     };
                     let is_common = shared.contains(&at)
                         || (entities[at] != model && world.models[at].response.is_set_from_outside());
-                    wiring.push((
-                        at,
-                        if is_common { Some(at) } else { counterpart.or(like(at, stands_for)).or(Some(at)) },
-                    ));
+                    wiring.push((at, if is_common { at } else { counterpart.or(like(at, stands_for)).unwrap_or(at) }));
                 }
             }
-            let moved = |at: usize| wiring.iter().find(|(known, _)| *known == at)?.1;
+
             response.retap(&|at| {
-                let moved = moved(at)?;
+                let moved = wiring.iter().find(|(known, _)| *known == at)?.1;
                 let (scale, offset) = world.channels[moved].scale_to(&world.channels[at]);
                 Some((moved, scale, offset))
             });

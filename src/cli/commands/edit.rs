@@ -69,8 +69,7 @@ impl EditCommand {
             names.chunks(2).map(|pair| edit(pair[0].clone(), pair[1].clone())).collect::<Vec<_>>()
         };
         let breakdown = |text: String| {
-            text.rsplit_once('=')
-                .map_or_else(|| Edit::Break(text.clone()), |(signal, value)| Edit::Stick(signal.into(), value.into()))
+            crate::args::assignment(&text).map_or(Edit::Break(text), |(signal, value)| Edit::Stick(signal, value))
         };
         let edits = [
             self.remove.into_iter().map(Edit::Remove).collect(),

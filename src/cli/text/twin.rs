@@ -114,7 +114,8 @@ fn accuracy(page: &mut Page, world: &World, name: &str, detail: Detail) {
     let changing = world.schema().signals.iter().filter(|signal| signal.channels() > 0);
     let all: Vec<(&Signal, &Accuracy)> = changing.zip(world.accuracy()).collect();
     let mut groups: Vec<Vec<(&Signal, &Accuracy)>> = all.iter().map(|own| vec![*own]).collect();
-    if detail == Detail::Screenful && all.len() > MOST_SIGNALS {
+    let is_condensed = detail == Detail::Screenful && all.len() > MOST_SIGNALS;
+    if is_condensed {
         groups.clear();
         for own in &all {
             let is_alike = |other: &Signal| {
@@ -125,9 +126,8 @@ fn accuracy(page: &mut Page, world: &World, name: &str, detail: Detail) {
                 None => groups.push(vec![*own]),
             }
         }
+        groups.truncate(MOST_SIGNALS);
     }
-    let is_condensed = detail == Detail::Screenful && all.len() > MOST_SIGNALS;
-    groups.truncate(if is_condensed { MOST_SIGNALS } else { usize::MAX });
 
     page.heading(&format!(
         "Mean error on held-out readings from {}, with a naive guess's in brackets",

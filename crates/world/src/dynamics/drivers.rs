@@ -7,7 +7,7 @@ use super::selection::{PENALTY, Selection, gain};
 use crate::data::Training;
 use crate::graph::Neighbours;
 use crate::learn::Scope;
-use crate::numeric::{Folded, Gram, Regressor, Vectors, dot, memory, strongest};
+use crate::numeric::{Folded, Gram, Regressor, Vectors, dot, errors_into, memory, strongest};
 
 /// The rows over which a channel's past is remembered.
 const MEMORIES: [f32; 3] = [4.0, 16.0, 64.0];
@@ -188,16 +188,13 @@ impl<'a> Regression<'a> {
 
     fn errors(&self) -> Vec<f32> {
         let sums = Gram::of(&self.columns(), &self.scales, 0..self.scales.len());
-        self.errors_of(&sums.ridge(&(0..sums.regressors()).collect::<Vec<_>>(), PENALTY))
+        self.errors_of(&sums.ridge_on_all(PENALTY))
     }
 
     /// The error of a fit at each row, or 0 where there is no reading.
     fn errors_of(&self, fit: &[f64]) -> Vec<f32> {
-        let mut errors = vec![-fit[0] as f32; self.scales.len()];
-        for (column, weight) in self.columns().iter().zip(fit[1..].iter().chain(&[-1.0])) {
-            column.add_to(&mut errors[2..], 2, -*weight as f32);
-        }
-        errors[..2].fill(0.0);
+        let mut errors = vec![0.0; self.scales.len()];
+        errors_into(&mut errors[2..], 2, &self.columns(), fit);
         errors.iter().zip(&self.scales).map(|(error, scale)| error * scale).collect()
     }
 }

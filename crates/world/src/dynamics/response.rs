@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::numeric::Gram;
+use crate::numeric::{Gram, widened};
 
 /// The rows over which a cause's past is remembered.
 pub(super) const MEMORIES: [f32; 4] = [4.0, 16.0, 64.0, 256.0];
@@ -151,12 +151,8 @@ impl Response {
 
     /// Fits the sums anew. The folds' fits keep their distance from the whole one.
     pub(super) fn solve(&mut self) {
-        let fit = self.sums.ridge(&(0..self.sums.regressors()).collect::<Vec<_>>(), self.penalty);
+        let fit = self.sums.ridge_on_all(self.penalty);
         let moves: Vec<f32> = fit.iter().zip(&self.fits[0]).map(|(new, old)| *new as f32 - old).collect();
         self.fits.iter_mut().flat_map(|fit| fit.iter_mut().zip(&moves)).for_each(|(weight, by)| *weight += by);
     }
-}
-
-pub(super) fn widened(fit: &[f32]) -> Vec<f64> {
-    fit.iter().map(|weight| f64::from(*weight)).collect()
 }

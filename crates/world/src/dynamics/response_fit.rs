@@ -8,12 +8,12 @@ use rayon::prelude::*;
 
 use super::Drivers;
 use super::design::Design;
-use super::response::{Bend, Cause, GROUP, Law, Response, Tap, widened};
+use super::response::{Bend, Cause, GROUP, Law, Response, Tap};
 use super::selection::{PENALTY, Selection};
 use crate::data::{Channel, Training};
 use crate::graph::Neighbours;
 use crate::learn::Scope;
-use crate::numeric::{Folded, mean, quantile};
+use crate::numeric::{Folded, mean, narrowed, quantile, widened};
 
 const MOST_CAUSES: usize = 8;
 const MOST_BENDS: usize = 3;
@@ -174,15 +174,17 @@ fn fit(
     }
     let all: Vec<usize> = (0..sums.whole.regressors()).collect();
 
-    let mut penalty = sums.best_penalty(&all, &[1e-5, PENALTY, 1e-3]);
-    if law == Law::Switch {
-        (sums, penalty) = logistic(&Design::new(&causes, training), &channels[channel], 12);
-    }
+    let (sums, penalty) = if law == Law::Switch {
+        logistic(&Design::new(&causes, training), &channels[channel], 12)
+    } else {
+        let penalty = sums.best_penalty(&all, &[1e-5, PENALTY, 1e-3]);
+        (sums, penalty)
+    };
     let fits: Vec<Vec<f64>> =
         [&sums.whole].into_iter().chain(&sums.others).map(|gram| gram.ridge(&all, penalty)).collect();
     let variance = fits[1..].iter().zip(&sums.parts).map(|(fit, part)| part.error(fit)).sum::<f64>()
         / sums.whole.weight().max(1.0);
-    let fits = fits.into_iter().map(|fit| fit.into_iter().map(|weight| weight as f32).collect()).collect();
+    let fits = fits.into_iter().map(narrowed).collect();
     Response { causes, law, rank, sums: sums.whole, penalty, fits, noise: variance.sqrt() as f32 }
 }
 
@@ -192,8 +194,7 @@ fn logistic(design: &Design<'_>, channel: &Channel, rounds: usize) -> (Folded, f
     let penalty = |sums: &Folded| 0.02 / sums.whole.weight().max(1e-3);
     let mut sums = design.as_switch(&[0.0], channel);
     for _ in 1..rounds {
-        sums = design
-            .as_switch(&sums.whole.ridge(&(0..sums.whole.regressors()).collect::<Vec<_>>(), penalty(&sums)), channel);
+        sums = design.as_switch(&sums.whole.ridge_on_all(penalty(&sums)), channel);
     }
     let penalty = penalty(&sums);
     (sums, penalty)

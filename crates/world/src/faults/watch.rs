@@ -9,7 +9,7 @@ use crate::data::{Channel, Training};
 use crate::dynamics::Drivers;
 use crate::graph::Neighbours;
 use crate::learn::Scope;
-use crate::numeric::{Folded, Gram, Regressor, mean, memory, quantile};
+use crate::numeric::{Folded, Gram, Regressor, errors_into, mean, memory, narrowed, quantile, widened};
 
 /// A sensor that is off by less than this many of its standard deviations is not worth an alarm.
 const SMALLEST_FAULT: f32 = 0.12;
@@ -264,13 +264,7 @@ impl Relation {
         let columns: Vec<Regressor<'_>> = lagged.chain(waves).chain([Regressor::level(&own.values, 0)]).collect();
         let (all, mut present): (Vec<usize>, _) = ((0..columns.len() - 1).collect(), own.presence(1));
         present[..REACH].fill(0.0);
-        let errors_into = |errors: &mut [f32], start: usize, fit: &[f64]| {
-            errors.fill(-fit[0] as f32);
-            columns
-                .iter()
-                .zip(fit[1..].iter().chain(&[-1.0]))
-                .for_each(|(column, weight)| column.add_to(errors, start, -*weight as f32));
-        };
+
         let typical = |errors: &[f32]| {
             let mut sizes: Vec<f32> = errors
                 .iter()
@@ -284,7 +278,12 @@ impl Relation {
         // Rows that lie far off, as faults in the history do, lose their weight over two passes.
         let (mut scales, mut errors) = (present.clone(), vec![0.0; present.len()]);
         for _ in 0..2 {
-            errors_into(&mut errors[REACH..], REACH, &Gram::of(&columns, &scales, 0..scales.len()).ridge(&all, 1e-4));
+            errors_into(
+                &mut errors[REACH..],
+                REACH,
+                &columns,
+                &Gram::of(&columns, &scales, 0..scales.len()).ridge(&all, 1e-4),
+            );
             let far = 3.0 * typical(&errors);
             scales =
                 present.iter().zip(&errors).map(|(present, error)| present * (far / error.abs().max(far))).collect();
@@ -293,7 +292,7 @@ impl Relation {
         let penalty = sums.best_penalty(&all, &[1e-5, 1e-4, 1e-3, 1e-2, 0.1]);
         for (rows, others) in training.folds.iter().zip(&sums.others) {
             let start = rows.start.max(REACH).min(rows.end);
-            errors_into(&mut errors[start..rows.end], start.max(REACH), &others.ridge(&all, penalty));
+            errors_into(&mut errors[start..rows.end], start.max(REACH), &columns, &others.ridge(&all, penalty));
         }
         let usual = typical(&errors);
         errors
@@ -313,7 +312,7 @@ impl Relation {
         let slope = mean(pairs().map(|(size, value)| size * (value - centre)))
             / mean(pairs().map(|(_, value)| (value - centre).powi(2))).max(0.3)
             / size;
-        let weights = sums.whole.ridge(&all, penalty).into_iter().map(|weight| weight as f32).collect();
+        let weights = narrowed(sums.whole.ridge(&all, penalty));
         let growth = if slope.abs() > 0.15 { slope as f32 } else { 0.0 };
         (Self { inputs, sums: sums.whole, penalty, weights, size: (usual, growth) }, errors)
     }
@@ -333,14 +332,12 @@ impl Relation {
             return (self.clone(), 1.0);
         }
         let sums = self.sums.keeping(&kept);
-        let fit = sums.ridge(&(0..kept.len()).collect::<Vec<_>>(), self.penalty);
-        let before = self.sums.error(&self.weights.iter().map(|weight| f64::from(*weight)).collect::<Vec<_>>());
+        let fit = sums.ridge_on_all(self.penalty);
+        let before = self.sums.error(&widened(&self.weights));
         let floor = 4e-6 * sums.weight().max(1e-9);
         let growth = (sums.error(&fit).max(floor) / before.max(floor)).sqrt().max(1.0) as f32;
-        let (inputs, weights) = (
-            self.inputs.iter().copied().filter(|(channel, _)| !is_gone(*channel)).collect(),
-            fit.into_iter().map(|weight| weight as f32).collect(),
-        );
+        let (inputs, weights) =
+            (self.inputs.iter().copied().filter(|(channel, _)| !is_gone(*channel)).collect(), narrowed(fit));
         (Self { inputs, sums, penalty: self.penalty, weights, size: (self.size.0 * growth, self.size.1) }, growth)
     }
 

@@ -215,7 +215,7 @@ impl<'a> Inputs<'a> {
 fn robust_scales(columns: &[Regressor<'_>], own: &Track) -> (Vec<f32>, Gram) {
     let mut scales = own.presence(0);
     let rough = Gram::of(columns, &scales, 0..scales.len());
-    let fit = rough.ridge(&(0..rough.regressors()).collect::<Vec<_>>(), 1e-2);
+    let fit = rough.ridge_on_all(1e-2);
     let usual = (rough.error(&fit) / rough.weight().max(1.0)).sqrt().max(1e-4) as f32 * 0.5;
     let mut errors: Vec<f32> = own.values.iter().map(|value| value - fit[0] as f32).collect();
     subtract(&mut errors, 0, columns, &fit);

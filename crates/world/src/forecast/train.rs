@@ -9,7 +9,7 @@ use super::{ForecastModel, Head};
 use crate::data::{FOLDS, Rhythm, Training};
 use crate::dynamics::Drivers;
 use crate::estimates::COVERAGE;
-use crate::numeric::{Folded, Gram, Regressor, quantile, scattered};
+use crate::numeric::{Folded, Gram, Regressor, errors_into, narrowed, quantile, scattered};
 
 /// Channels from which the shared weights are learned.
 const SHARING: usize = 32;
@@ -212,13 +212,8 @@ impl Table {
 
         let mut misses = Vec::new();
         for (fold, rows) in self.folds.iter().enumerate() {
-            let fit = blended(fold);
-            let mut errors = vec![-fit[0] as f32; rows.len()];
-            let weights = fit[1..].iter().chain(&[-1.0]);
-            self.regressors()
-                .iter()
-                .zip(weights)
-                .for_each(|(column, weight)| column.add_to(&mut errors, rows.start, -*weight as f32));
+            let mut errors = vec![0.0; rows.len()];
+            errors_into(&mut errors, rows.start, &self.regressors(), &blended(fold));
             misses.extend(errors.iter().zip(&self.surprises[rows.clone()]).map(|(error, surprise)| error / surprise));
         }
         let tail = (1.0 - COVERAGE) / 2.0;
@@ -227,7 +222,7 @@ impl Table {
         } else {
             [quantile(&mut misses, tail).min(0.0), quantile(&mut misses, 1.0 - tail).max(0.0)]
         };
-        let weights = blended(FOLDS).into_iter().map(|weight| weight as f32).collect();
+        let weights = narrowed(blended(FOLDS));
         (Head { ahead: (range.start + range.end - 1) as f32 / 2.0, weights, interval }, blended(FOLDS - 1))
     }
 }

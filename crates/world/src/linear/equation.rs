@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Calendar, Track, Training};
 use crate::graph::Neighbours;
-use crate::numeric::{Folded, Gram, Regressor, mean};
+use crate::numeric::{Folded, Gram, Regressor, mean, narrowed, widened};
 
 /// How many rows back an equation looks, apart from the day before.
 pub(crate) const NEAR_LAGS: usize = 5;
@@ -101,7 +101,7 @@ impl EquationModel {
         }
         let (all, known): (Vec<usize>, f64) = ((0..local.regressors()).collect(), f64::from(self.deviation).powi(2));
         let prior_rows = (PRIOR_ROWS_PER_WEIGHT * all.len() as f64).min(self.sums.weight());
-        let fit: Vec<f64> = self.weights.iter().map(|weight| f64::from(*weight)).collect();
+        let fit = widened(&self.weights);
         let variance = |fit: &[f64], local: &Gram| {
             (local.error(fit) + PRIOR_ROWS_FOR_NOISE * known) / (local.weight() + PRIOR_ROWS_FOR_NOISE)
         };
@@ -139,7 +139,7 @@ impl EquationModel {
     /// Moves to other sums, and returns by what factor its errors grow.
     fn solve(&mut self, sums: Gram) -> f32 {
         let fitted = |sums: &Gram| {
-            let fit = sums.ridge(&(0..sums.regressors()).collect::<Vec<_>>(), self.penalty);
+            let fit = sums.ridge_on_all(self.penalty);
             ((sums.error(&fit) / sums.weight().max(1e-9)).max(1e-6), fit)
         };
         let ((before, _), (after, fit)) = (fitted(&self.sums), fitted(&sums));
@@ -168,10 +168,6 @@ impl EquationModel {
         let clock = self.weights[..1].iter().chain(&self.weights[1 + self.inputs.len()..]);
         Equation { terms, clock: clock.map(|weight| weight / self.deviation).collect() }
     }
-}
-
-fn narrowed(fit: Vec<f64>) -> Vec<f32> {
-    fit.into_iter().map(|weight| weight as f32).collect()
 }
 
 /// The columns of a channel's regression, and the scale of each row.

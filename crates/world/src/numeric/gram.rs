@@ -54,6 +54,24 @@ impl<'a> Regressor<'a> {
     }
 }
 
+/// Sets `out` to a fit's errors from row `start` on. The last column is the target.
+pub(crate) fn errors_into(out: &mut [f32], start: usize, columns: &[Regressor<'_>], fit: &[f64]) {
+    out.fill(-fit[0] as f32);
+    for (column, weight) in columns.iter().zip(fit[1..].iter().chain(&[-1.0])) {
+        column.add_to(out, start, -*weight as f32);
+    }
+}
+
+/// A fit in the precision in which it is stored.
+pub(crate) fn narrowed(fit: Vec<f64>) -> Vec<f32> {
+    fit.into_iter().map(|weight| weight as f32).collect()
+}
+
+/// A stored fit in the precision in which it is solved and scored.
+pub(crate) fn widened(fit: &[f32]) -> Vec<f64> {
+    fit.iter().map(|weight| f64::from(*weight)).collect()
+}
+
 /// Weighted sums of products of a constant, some regressors and a target, in that order.
 ///
 /// A fit is a weight for the constant followed by one for each regressor.
@@ -135,7 +153,12 @@ impl Gram {
         self.ridge_toward(used, penalty, &[])
     }
 
-    /// The same, pulled toward an earlier fit.
+    /// The same on all regressors.
+    pub(crate) fn ridge_on_all(&self, penalty: f64) -> Vec<f64> {
+        self.ridge(&(0..self.regressors()).collect::<Vec<_>>(), penalty)
+    }
+
+    /// The fit on the `used` regressors, pulled toward an earlier fit.
     pub(crate) fn ridge_toward(&self, used: &[usize], penalty: f64, prior: &[f64]) -> Vec<f64> {
         let (mut fit, target) = (vec![0.0; self.size - 1], self.size - 1);
         if self.weight() <= 1e-9 {

@@ -5,7 +5,7 @@ mod kernels;
 mod products;
 mod statistics;
 
-pub(crate) use gram::{Folded, Gram, Regressor};
+pub(crate) use gram::{Folded, Gram, Regressor, errors_into, narrowed, widened};
 pub(crate) use kernels::{dot, mix, padded};
 pub(crate) use products::{Vectors, greedy_selection, strongest};
 pub(crate) use statistics::{mean, memory, quantile, scattered, seeded, weighted_median};

@@ -99,8 +99,7 @@ impl Detector<'_> {
         };
         // A fault that has shrunk to a fraction of its size is over, whatever the slow statistics still remember.
         state.offset += (offset - state.offset) / 3.0;
-        state.worst_offset =
-            if state.alarm.is_some() || is_suspect { state.worst_offset.max(state.offset.abs()) } else { 0.0 };
+        state.worst_offset = if is_suspect { state.worst_offset.max(state.offset.abs()) } else { 0.0 };
         if state.offset.abs() < 0.25 * state.worst_offset && statistics[SHIFT] < CALM * state.limits[SHIFT] {
             state.gauge.forget_offsets();
             state.worst_offset = 0.0;
