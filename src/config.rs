@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use gemelo_habits::HabitOptions;
 use gemelo_ingest::{ReadOptions, zone_named};
 use gemelo_series::UnknownName;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer};
 
-use crate::{DateOrder, Decimal, Error, Kind, Layers, LearnOptions, Period, Progress, Span, Time, TimeUnit};
+use crate::{
+    DateOrder, Decimal, Error, Kind, Layers, LearnOptions, Location, Period, Profile, Progress, Span, Time, TimeUnit,
+};
 
 /// Overrides for reading and learning. The default works everything out from the history.
 ///
@@ -47,6 +50,14 @@ pub struct Config {
     pub seed: u64,
     /// Signals that are set from outside.
     pub inputs: Vec<String>,
+    /// Signals that people operate, besides Home Assistant's lights, switches, fans, covers and set-points.
+    pub actuators: Vec<String>,
+    /// Where the home is, for habits that follow the sun.
+    pub location: Option<Location>,
+    /// A habit is right if the person does the same within this time; five minutes by default.
+    pub habit_window: Option<Span>,
+    /// The method by which habits are learned.
+    pub profile: Profile,
     /// A folder of twins to reuse models from, and to add each new twin to.
     pub library: Option<PathBuf>,
     /// In an update, learn from readings that raise alarms too.
@@ -122,6 +133,18 @@ impl Config {
             time_column: self.time_column.clone(),
             time_unit: self.time_unit,
             row_interval: self.row_interval,
+            progress: self.progress.clone(),
+        })
+    }
+
+    pub(crate) fn habit_options(&self) -> Result<HabitOptions, Error> {
+        Ok(HabitOptions {
+            actuators: self.actuators.clone(),
+            timezone: self.zone()?,
+            location: self.location,
+            window: self.habit_window,
+            profile: self.profile,
+            seed: self.seed,
             progress: self.progress.clone(),
         })
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use gemelo_series::GridError;
 
-use crate::{ReadError, WorldError};
+use crate::{HabitError, ReadError, WorldError};
 
 /// Why something could not be done. Each message says where, what, and what to do.
 #[derive(Debug, thiserror::Error)]
@@ -15,6 +15,8 @@ pub enum Error {
     Read(#[from] ReadError),
     #[error(transparent)]
     World(#[from] WorldError),
+    #[error(transparent)]
+    Habit(#[from] HabitError),
     #[error("{0}")]
     Config(String),
     #[error("{}: cannot be read: {source}", path.display())]

@@ -40,6 +40,10 @@ use std::path::Path;
 
 pub use config::{Config, Skip};
 pub use error::Error;
+pub use gemelo_habits::{
+    Action, Actuator, Agent, Behaviour, Choice, Habit, HabitError, Location, Profile, Record, Trial, Verdict,
+    experiment,
+};
 pub use gemelo_house::{self as house, House};
 pub use gemelo_ingest::{DateOrder, Decimal, Problem, ReadError, TimeUnit, limits};
 pub use gemelo_series::{
@@ -49,7 +53,9 @@ pub use gemelo_series::{
 pub use gemelo_world::*;
 pub use graphviz::graphviz;
 pub use inspection::{InspectedSignal, Inspection};
-pub use output::{write_estimates, write_file, write_history, write_scores};
+pub use output::{
+    automations_yaml, write_actions, write_estimates, write_file, write_history, write_scores, write_states,
+};
 pub use twin::{Provenance, Twin};
 
 /// Reads files and folders into one history, and applies the configuration's overrides. `-` is standard input.

@@ -1,17 +1,22 @@
 //! A twin: what was learned, and from what.
 
+use std::borrow::Cow;
 use std::path::Path;
 
-use gemelo_series::plural;
+use gemelo_series::{UnknownName, plural};
 use serde::{Deserialize, Serialize};
 
-use crate::{Config, Edit, Error, History, LearnOptions, Reuse, World, WorldError, library, twin_file};
+use crate::{
+    Behaviour, Config, Edit, Error, Grid, History, LearnOptions, Reuse, Series, Time, World, WorldError, library,
+    twin_file,
+};
 
 /// A learned twin of a home, a building or a plant.
 #[derive(Clone, Debug)]
 pub struct Twin {
     pub(crate) provenance: Provenance,
     pub(crate) world: World,
+    pub(crate) behaviour: Behaviour,
     pub(crate) reuse: Option<Reuse>,
 }
 
@@ -32,7 +37,14 @@ impl Twin {
     /// # Errors
     /// If the history is too short or too large, or nothing in it changes.
     pub fn learn(history: &History, config: &Config) -> Result<Self, Error> {
-        Self::made(Provenance::of(history), config, |options| World::learn(history, options))
+        // A misspelled actuator is worth knowing about before the long work.
+        let names = || history.series.iter().map(|series| series.name.as_str());
+        config.actuators.iter().try_for_each(|name| UnknownName::find("signal", name, names()).map(drop))?;
+        let behaviour = |world: &World| {
+            let (history, rows) = (unskipped(history, config)?, times(world.grid()));
+            Ok(Behaviour::learn(&history, world.schema(), &rows, &config.habit_options()?)?)
+        };
+        Self::made(Provenance::of(history), config, |options| World::learn(history, options), behaviour)
     }
 
     /// This twin brought up to date with a newer history; see [`World::update`].
@@ -40,7 +52,12 @@ impl Twin {
     /// # Errors
     /// If the history has too few rows after the twin's last.
     pub fn update(&self, history: &History, config: &Config) -> Result<Self, Error> {
-        let mut twin = Self::made(Provenance::of(history), config, |options| self.world.update(history, options))?;
+        let behaviour = |world: &World| {
+            let (history, rows) = (unskipped(history, config)?, times(world.grid()));
+            Ok(self.behaviour.update(&history, world.schema(), &rows, &config.habit_options()?)?)
+        };
+        let mut twin =
+            Self::made(Provenance::of(history), config, |options| self.world.update(history, options), behaviour)?;
         if twin.reuse.as_ref().is_some_and(|reuse| reuse.learned.is_empty()) {
             let newer = history.during(|time| time > self.world.grid().end());
             twin.provenance.files += self.provenance.files;
@@ -54,7 +71,8 @@ impl Twin {
     /// # Errors
     /// If an edit names something unknown, makes no sense, or needs a history that is not given.
     pub fn edit(&self, edits: &[Edit], history: Option<&History>, config: &Config) -> Result<Self, Error> {
-        Self::made(self.provenance.clone(), config, |options| self.world.edit(edits, history, options))
+        let behaviour = |world: &World| Ok(self.behaviour.keeping(|name| world.schema().find(name).is_ok()));
+        Self::made(self.provenance.clone(), config, |options| self.world.edit(edits, history, options), behaviour)
     }
 
     /// Runs `make` with the configuration's library, and adds the result to it if anything was learned.
@@ -62,12 +80,13 @@ impl Twin {
         provenance: Provenance,
         config: &Config,
         make: impl FnOnce(&LearnOptions<'_>) -> Result<(World, Reuse), WorldError>,
+        behaviour: impl FnOnce(&World) -> Result<Behaviour, Error>,
     ) -> Result<Self, Error> {
         let known = config.library.as_deref().map(library::open).transpose()?.unwrap_or_default();
         let (world, reuse) =
             make(&LearnOptions { library: known.iter().map(Self::world).collect(), ..config.learn_options()? })?;
         let folder = config.library.as_deref().filter(|_| !reuse.learned.is_empty());
-        let twin = Self { provenance, world, reuse: Some(reuse) };
+        let twin = Self { provenance, behaviour: behaviour(&world)?, world, reuse: Some(reuse) };
         folder.map_or(Ok(()), |folder| library::add(folder, &twin)).map(|()| twin)
     }
 
@@ -97,6 +116,20 @@ impl Twin {
         &self.world
     }
 
+    /// The habits of the people who live there.
+    pub fn behaviour(&self) -> &Behaviour {
+        &self.behaviour
+    }
+
+    /// Each actuator's most likely state at each row of a history, from the sensors alone.
+    ///
+    /// # Errors
+    /// If the twin has no actuators, or the history is of something else.
+    pub fn states(&self, history: &History) -> Result<Vec<Series>, Error> {
+        let grid = self.world.schema().grid(history)?.0.checked(self.behaviour.actuators().len())?;
+        Ok(self.behaviour.states(history, &times(grid))?)
+    }
+
     /// The zone that it was learned in, spelled for [`Config::timezone`], unless that is UTC.
     pub fn timezone(&self) -> Option<String> {
         let zone = self.world.timezone();
@@ -109,6 +142,15 @@ impl Twin {
     pub fn provenance(&self) -> &Provenance {
         &self.provenance
     }
+}
+
+fn times(grid: Grid) -> Vec<Time> {
+    (0..grid.rows).map(|row| grid.time(row)).collect()
+}
+
+fn unskipped<'a>(history: &'a History, config: &Config) -> Result<Cow<'a, History>, Error> {
+    let skipped = config.learn_options()?.skipped;
+    Ok(if skipped.is_empty() { Cow::Borrowed(history) } else { Cow::Owned(history.without(&skipped)) })
 }
 
 impl Provenance {

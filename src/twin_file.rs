@@ -40,7 +40,8 @@ fn encode(twin: &Twin) -> Vec<Vec<u8>> {
     fn bytes(value: &impl Serialize) -> Vec<u8> {
         postcard::to_stdvec(value).expect("every part is made of types that postcard can encode")
     }
-    let parts = [("provenance", bytes(&twin.provenance)), ("world", bytes(&twin.world))];
+    let parts =
+        [("provenance", bytes(&twin.provenance)), ("world", bytes(&twin.world)), ("behaviour", bytes(&twin.behaviour))];
     [bytes(&parts.len())]
         .into_iter()
         .chain(parts.into_iter().flat_map(|(name, part)| [bytes(&(name, part.len())), part]))
@@ -70,10 +71,16 @@ pub(crate) fn read(path: &Path) -> Result<Twin, Error> {
     Ok(Twin {
         provenance: part(&parts, "provenance").ok_or_else(damaged)?,
         world: part(&parts, "world").ok_or_else(damaged)?,
+        behaviour: optional(&parts, "behaviour").ok_or_else(damaged)?,
         reuse: None,
     })
 }
 
 fn part<T: DeserializeOwned>(parts: &[(&str, &[u8])], name: &str) -> Option<T> {
     postcard::from_bytes(parts.iter().find(|(known, _)| *known == name)?.1).ok()
+}
+
+/// A part that earlier twins lack.
+fn optional<T: DeserializeOwned + Default>(parts: &[(&str, &[u8])], name: &str) -> Option<T> {
+    if parts.iter().any(|(known, _)| *known == name) { part(parts, name) } else { Some(T::default()) }
 }

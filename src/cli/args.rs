@@ -2,10 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use gemelo::{Config, DateOrder, Decimal, Error, History, Provenance, Span, TimeUnit, Twin};
+use gemelo::{Config, DateOrder, Decimal, Error, History, Profile, Provenance, Span, TimeUnit, Twin};
 
-use crate::commands::{check, compare, completions, convert, demo, edit, fill, forecast, inspect, learn, show, whatif};
+use crate::commands::{
+    check, compare, completions, convert, demo, edit, experiment, fill, forecast, habits, inspect, learn, show, whatif,
+};
 use crate::terminal::Terminal;
 
 /// A digital twin that builds itself from sensor history
@@ -39,8 +42,10 @@ pub(crate) enum Command {
     #[command(name = "whatif")]
     WhatIf(whatif::WhatIf),
     Check(check::Check),
+    Habits(habits::Habits),
     Edit(edit::EditCommand),
     Compare(compare::Compare),
+    Experiment(experiment::Experiment),
     Completions(completions::Completions),
 }
 
@@ -130,6 +135,12 @@ pub(crate) struct TableOutput {
 }
 
 impl TableOutput {
+    /// Refuses a table on standard output where JSON goes there.
+    pub(crate) fn leaves_room_for_json(&self, terminal: &Terminal) -> Result<(), Error> {
+        let message = "with --json, standard output holds the summary; name the table's file with -o";
+        if terminal.is_json && !self.is_file() { Err(Error::Config(message.into())) } else { Ok(()) }
+    }
+
     pub(crate) fn is_file(&self) -> bool {
         self.output != Path::new("-")
     }
@@ -142,4 +153,10 @@ fn zone(name: &str) -> Result<String, String> {
 /// Splits `NAME=VALUE`.
 pub(crate) fn assignment(text: &str) -> Result<(String, String), &'static str> {
     text.rsplit_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write it as NAME=VALUE")
+}
+
+/// The method to follow: ours, or the paper's to the letter.
+pub(crate) fn profile() -> impl TypedValueParser<Value = Profile> {
+    PossibleValuesParser::new(["default", "paper"])
+        .map(|name| if name == "paper" { Profile::Paper } else { Profile::Default })
 }

@@ -2,6 +2,7 @@
 
 mod atomic;
 mod csv;
+mod habits;
 mod parquet;
 
 use std::cmp::Reverse;
@@ -10,6 +11,7 @@ use std::collections::binary_heap::PeekMut;
 use std::path::Path;
 
 pub use atomic::write_file;
+pub use habits::{automations_yaml, write_actions, write_states};
 
 use crate::{Check, Error, Estimates, History, Series, Time};
 

@@ -30,6 +30,8 @@ use weather::Weather;
 pub const START: Time = Time(1_767_571_200_000_000);
 /// The time between samples of a measurement.
 pub const STEP: Span = Span(10 * Span::MINUTE.0);
+/// The switches that the resident operates.
+pub const ACTUATORS: [&str; 4] = ["hall/light", "kitchen/coffee_machine", "kitchen/light", "living/light"];
 const MINUTES_A_DAY: u32 = 24 * 60;
 
 /// One run of the simulation.

@@ -1,6 +1,6 @@
 //! The house's logger.
 
-use gemelo_series::{History, Recording, Series, Source, Time};
+use gemelo_series::{History, Recording, Series, Source, Span, Time};
 
 use crate::{START, STEP};
 
@@ -42,6 +42,19 @@ impl Recorder {
         self.setting(entity, feature, "", f64::from(is_on), &["off", "on"]);
     }
 
+    /// A switch that the resident operates, and so gets to at some point within the minute.
+    pub(crate) fn by_hand(&mut self, entity: &str, feature: &str, is_on: bool) {
+        let minute = self.time;
+        // Multiplying by the golden ratio scatters the minutes, and leaves the simulation's random numbers alone.
+        let scattered =
+            ((minute.0 / Span::MINUTE.0) as u64 + self.next as u64).pow(2).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40;
+        if minute > START {
+            self.time = minute + Span::SECOND * (3 + scattered % 37) as i64;
+        }
+        self.switch(entity, feature, is_on);
+        self.time = minute;
+    }
+
     fn series(&mut self, entity: &str, feature: &str, unit: &str, recording: Recording) -> &mut Series {
         if self.next == self.series.len() {
             let unit = (!unit.is_empty()).then(|| unit.to_owned());
@@ -52,7 +65,7 @@ impl Recorder {
     }
 
     pub(crate) fn finish(mut self) -> History {
-        let last_sample = self.time - gemelo_series::Span((self.time - START).0 % STEP.0);
+        let last_sample = self.time - Span((self.time - START).0 % STEP.0);
         self.series.sort_by(|a, b| a.name.cmp(&b.name));
         let mut history = History::from_iter(self.series).during(|time| time <= last_sample);
         let rows = history.readings() as u64;

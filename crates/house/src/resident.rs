@@ -42,9 +42,9 @@ impl Resident {
             let is_lit = self.room == Some(room) && weather.sun < DARK && minute > since;
             self.load += 0.05 * f64::from(is_lit);
             recorder.switch(ROOMS[room], "motion", self.room == Some(room));
-            recorder.switch(ROOMS[room], "light", is_lit);
+            recorder.by_hand(ROOMS[room], "light", is_lit);
         }
-        recorder.switch(ROOMS[KITCHEN], "coffee_machine", is_brewing);
+        recorder.by_hand(ROOMS[KITCHEN], "coffee_machine", is_brewing);
         let mode = if self.is_asleep { 0.0 } else { 1.0 + f64::from(self.room.is_none()) };
         recorder.setting("house", "mode", "", mode, &["night", "home", "away"]);
     }

@@ -1,7 +1,7 @@
 //! Readings while they are being collected, before their order, unit and type are settled.
 
 use gemelo_series::unit::Conversion;
-use gemelo_series::{Series, Source, Span, Time, listed, plural};
+use gemelo_series::{Cause, Series, Source, Span, Time, listed, plural};
 use rustc_hash::FxHashMap;
 
 use crate::cell::is_among;
@@ -52,6 +52,12 @@ impl Draft {
             self.labels.resize(self.series.times.len() - 1, 0);
             self.labels.push(position);
         }
+    }
+
+    /// Gives the last reading a cause.
+    pub(crate) fn blame(&mut self, cause: Cause) {
+        self.series.causes.resize(self.series.times.len() - 1, Cause::None);
+        self.series.causes.push(cause);
     }
 
     /// The label of a reading; for a number without one, the series' unit.

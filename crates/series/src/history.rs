@@ -177,9 +177,19 @@ pub enum Cause {
     Override,
     /// Something outside the hub: a wall switch, a vendor's app, or the device itself.
     Device,
+    /// No change: the hub has restarted, and this is the first value that it found.
+    Restart,
+    /// gemelo itself, acting on a habit.
+    Twin,
 }
 
 impl Cause {
+    /// The cause with this label in any letter case, or `None` for any other text.
+    pub fn labelled(label: &str) -> Self {
+        let all = [Self::User, Self::Automation, Self::Logic, Self::Override, Self::Device, Self::Restart, Self::Twin];
+        all.into_iter().find(|cause| cause.label().eq_ignore_ascii_case(label)).unwrap_or_default()
+    }
+
     /// The word for this cause in tables.
     pub fn label(self) -> &'static str {
         match self {
@@ -189,6 +199,8 @@ impl Cause {
             Self::Logic => "logic",
             Self::Override => "override",
             Self::Device => "device",
+            Self::Restart => "restart",
+            Self::Twin => "gemelo",
         }
     }
 }

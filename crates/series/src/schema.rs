@@ -127,7 +127,7 @@ impl Schema {
         };
         note(&mut notes, "not in this history, so estimated throughout", lacking(false));
         note(&mut notes, "not of the unit, kind or states that were learned, so estimated throughout", lacking(true));
-        let known: HashSet<&str> = self.signals.iter().map(|signal| signal.name.as_str()).collect();
+        let known: HashSet<&str> = matching.iter().flatten().map(|series| series.name.as_str()).collect();
         let extra = history.series.iter().map(|series| &series.name).filter(|name| !known.contains(name.as_str()));
         note(&mut notes, "not in the twin, so ignored", extra.collect());
         if silent.contains(&true) {
@@ -149,7 +149,7 @@ impl Schema {
     }
 
     /// For each signal, its series in `history`: the one of that name, or failing that in another letter case.
-    fn matching<'a>(&self, history: &'a History) -> Vec<Option<&'a Series>> {
+    pub fn matching<'a>(&self, history: &'a History) -> Vec<Option<&'a Series>> {
         let exact: HashMap<&str, &Series> =
             history.series.iter().map(|series| (series.name.as_str(), series)).collect();
         let mut others = exact.clone();

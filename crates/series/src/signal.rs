@@ -110,7 +110,7 @@ impl Signal {
     /// The values of `series` in this signal's terms, and the states that they count: its own, then any new ones.
     ///
     /// Returns `None` if the series is in a unit of another quantity, or holds words where numbers were learned.
-    pub(crate) fn decode(&self, series: &Series) -> Option<(Vec<f64>, Vec<String>)> {
+    pub fn decode(&self, series: &Series) -> Option<(Vec<f64>, Vec<String>)> {
         let by_word = |meaning: &dyn Fn(&str) -> Option<f64>| {
             let table: Vec<f64> = series.states.iter().map(|state| meaning(state)).collect::<Option<_>>()?;
             let values = series.values.iter().map(|&value| if value.is_nan() { value } else { table[value as usize] });

@@ -24,11 +24,7 @@ pub(crate) struct Convert {
 impl Convert {
     pub(crate) fn run(self, terminal: &Terminal) -> Result<(), Error> {
         self.history.guard(&self.to.output, &[])?;
-        if terminal.is_json && !self.to.is_file() {
-            return Err(Error::Config(
-                "with --json, standard output holds the summary; name the table's file with -o".into(),
-            ));
-        }
+        self.to.leaves_room_for_json(terminal)?;
         let history = gemelo::read(&self.history.files, &self.history.config(terminal)?)?;
         let Provenance { readings, notes, .. } = Provenance::of(&history);
         terminal.notes(&notes);

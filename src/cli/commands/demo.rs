@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use gemelo::house::{START, STEP};
-use gemelo::{Config, Error, Estimates, FalseAlarms, Form, History, House, Origins, Plan, Span, Time, Twin};
+use gemelo::house::{ACTUATORS, START, STEP};
+use gemelo::{Choice, Config, Error, Estimates, FalseAlarms, Form, History, House, Origins, Plan, Span, Time, Twin};
 use gemelo_series::plural;
 use serde_json::{Value, json};
 
@@ -43,7 +43,8 @@ impl Demo {
             std::fs::create_dir_all(folder).map_err(|source| Error::Write { path: folder.clone(), source })?;
         }
         let mut config = Config::default();
-        config.progress = terminal.progress();
+        (config.progress, config.actuators) = (terminal.progress(), ACTUATORS.map(String::from).into());
+        config.timezone = Some("UTC".into());
         let (truth, now) =
             (House::new(LEARNED_DAYS + LATER_DAYS, 0).history(), START + Span::DAY * LEARNED_DAYS.into());
         let history = truth.during(|time| time <= now);
@@ -52,7 +53,7 @@ impl Demo {
         let mut tour = Tour { truth, now, twin, config, folder: self.output, page };
         tour.keep("house.csv", |path| gemelo::write_history(&history, path))?;
         tour.keep("house.twin", |path| tour.twin.save(path))?;
-        let json = json!({ "twin": twin::json(&tour.twin), "fill": tour.dead_sensor()?, "forecast": tour.forecast(&history)?, "whatif": tour.cold_radiator()?, "check": tour.broken_sensor()? });
+        let json = json!({ "twin": twin::json(&tour.twin), "fill": tour.dead_sensor()?, "forecast": tour.forecast(&history)?, "whatif": tour.cold_radiator()?, "check": tour.broken_sensor()?, "habits": tour.habits()? });
 
         tour.page.heading("Next");
         tour.page.line(&match &tour.folder {
@@ -127,6 +128,27 @@ impl Tour {
         self.page.line(&format!("{} in all nine weeks:", plural(check.alarms.len(), "alarm")));
         alarms::list(&mut self.page, &check.alarms);
         Ok(json!({ "signal": SIGNAL, "start": start, "alarms": check.alarms }))
+    }
+
+    fn habits(&mut self) -> Result<Value, Error> {
+        let mut actions = self.twin.behaviour().replay(&self.truth, &Choice::Offered)?;
+        actions.retain(|action| action.time > self.now);
+        self.keep("actions.csv", |path| gemelo::write_actions(&actions, path))?;
+        // The seconds until the resident next touched the actuator, if that was within five minutes.
+        let lead = |action: &gemelo::Action| {
+            let next = self.truth.get(&action.signal)?.times.iter().find(|time| **time > action.time)?;
+            Some(*next - action.time).filter(|lead| *lead <= self.twin.behaviour().window())
+        };
+        let row = |action: &gemelo::Action| {
+            let verdict = lead(action).map_or("did not".into(), |lead| format!("{} later", lead.roughly()));
+            vec![moment(action.time), action.signal.clone(), action.value.clone(), verdict]
+        };
+        let right = actions.iter().filter_map(lead).count();
+        self.page.heading("What would the habits have done in the next week? (gemelo habits)");
+        self.page.table(&["time", "actuator", "set to", "the resident"], 4, actions.iter().take(5).map(row));
+        self.page
+            .line(&format!("The resident did the same soon after {right} of its {}.", plural(actions.len(), "action")));
+        Ok(json!({ "actions": actions.len(), "right": right }))
     }
 
     /// Sets a signal's estimates beside the truth, showing one row in `every`.

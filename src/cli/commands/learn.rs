@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use gemelo::{Config, Error, Layers, Span, Twin};
+use gemelo::{Config, Error, Layers, Location, Profile, Span, Twin};
 
 use crate::args::HistoryArgs;
 use crate::terminal::Terminal;
@@ -42,8 +42,17 @@ pub(crate) struct Learn {
     /// A signal that is set from outside; may be repeated
     #[arg(long = "input", value_name = "SIGNAL")]
     inputs: Vec<String>,
+    /// A signal that people operate; may be repeated. Home Assistant's are found without it
+    #[arg(long = "actuator", value_name = "SIGNAL")]
+    actuators: Vec<String>,
+    /// Where the home is, such as 52.5,13.4, for habits that follow the sun
+    #[arg(long, value_name = "LAT,LON", allow_hyphen_values = true)]
+    location: Option<Location>,
+    /// The method for habits; `paper` gives states but no rules
+    #[arg(long, value_parser = crate::args::profile())]
+    profile: Option<Profile>,
     /// Bring the twin named by -o up to date, and keep the old one as NAME.previous.twin
-    #[arg(long, conflicts_with_all = ["step", "seed", "layers"])]
+    #[arg(long, conflicts_with_all = ["step", "seed", "layers", "profile"])]
     update: bool,
     /// With --update, take readings that raise alarms as the new normal
     #[arg(long, requires = "update")]
@@ -89,6 +98,8 @@ impl Learn {
         (config.step, config.seed) = (self.step.or(config.step), self.seed.unwrap_or(config.seed));
         config.accepts_faults = self.accept;
         config.inputs.extend(self.inputs.iter().cloned());
+        config.actuators.extend(self.actuators.iter().cloned());
+        (config.location, config.profile) = (self.location.or(config.location), self.profile.unwrap_or(config.profile));
         config.library = self.library.clone().or(config.library);
         config.layers = LAYERS
             .into_iter()

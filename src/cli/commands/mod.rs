@@ -6,8 +6,10 @@ pub(crate) mod completions;
 pub(crate) mod convert;
 pub(crate) mod demo;
 pub(crate) mod edit;
+pub(crate) mod experiment;
 pub(crate) mod fill;
 pub(crate) mod forecast;
+pub(crate) mod habits;
 pub(crate) mod inspect;
 pub(crate) mod learn;
 pub(crate) mod show;
@@ -29,6 +31,8 @@ pub(crate) fn run(command: Command, terminal: &Terminal) -> Result<(), Error> {
         Command::Forecast(command) => command.run(terminal),
         Command::WhatIf(command) => command.run(terminal),
         Command::Check(command) => command.run(terminal),
+        Command::Habits(command) => command.run(terminal),
+        Command::Experiment(command) => command.run(terminal),
         Command::Edit(command) => command.run(terminal),
         Command::Compare(command) => command.run(terminal),
         Command::Completions(command) => command.run(),

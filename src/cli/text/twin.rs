@@ -39,6 +39,8 @@ pub(crate) fn json(twin: &Twin) -> Value {
         "scored_horizon": world.scored_horizon(),
         "accuracy": world.accuracy(),
         "unpredictable": unpredictable,
+    "habits": super::habits::json(twin.behaviour()),
+    "actuators": twin.behaviour().actuators(),
     })
 }
 
@@ -53,6 +55,7 @@ pub(crate) fn page(twin: &Twin, name: &str, detail: Detail) -> Page {
     entities(&mut page, world, detail);
     links(&mut page, world, detail);
     accuracy(&mut page, world, name, detail);
+    super::habits::summary(&mut page, twin.behaviour(), name, detail);
     page
 }
 

@@ -263,7 +263,12 @@ impl Entity {
         if only_attributes != Some(true) || self.state.series.times.is_empty() {
             let label = if number.is_some() { attributes.unit.as_deref() } else { is_known.then_some(state) };
             self.state.push(time, number.unwrap_or(f64::NAN), label);
-            self.state.series.causes.push(cause(matches!(state, "on" | "off")));
+            let is_restart = is_first && is_known && self.state.series.times.len() > 1;
+            self.state.series.causes.push(if is_restart {
+                Cause::Restart
+            } else {
+                cause(matches!(state, "on" | "off"))
+            });
             self.state.series.kind = self.state.series.kind.or(attributes.kind);
             self.last = is_known.then_some(context);
         }

@@ -1,6 +1,6 @@
 //! Gathers parsed blocks, in the order of the file, into one draft for each signal.
 
-use gemelo_series::{Recording, Series, Skipped, Source, Time, plural, unit};
+use gemelo_series::{Cause, Recording, Series, Skipped, Source, Time, plural, unit};
 use jiff::tz::TimeZone;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -118,6 +118,9 @@ impl Collector {
                 let labels = if reading.value.is_nan() || units.is_empty() { &parsed.labels.all } else { &units };
                 let label = (reading.label != NO_LABEL).then(|| labels[reading.label as usize].as_str());
                 self.drafts[draft as usize].push(time, reading.value, label);
+                if row.cause != Cause::None {
+                    self.drafts[draft as usize].blame(row.cause);
+                }
             }
             if self.is_wide && self.row_times.last() != Some(&time) {
                 self.row_times.push(time);

@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use gemelo_series::Cause;
 use rustc_hash::FxHashMap;
 
 use super::block::{Block, Cells};
@@ -28,6 +29,7 @@ pub(super) struct ParsedRow {
     pub(super) key: u32,
     /// Where its readings end.
     pub(super) end: u32,
+    pub(super) cause: Cause,
 }
 
 pub(super) struct Reading {
@@ -124,7 +126,8 @@ impl Parsed {
             let label = label.map_or(NO_LABEL, |label| self.labels.number(label));
             self.readings.push(Reading { column: at as u32, label, value });
         }
-        self.rows.push(ParsedRow { time, key: self.keys.number(key), end: self.readings.len() as u32 });
+        let cause = layout.shape.cause.map_or(Cause::None, |at| Cause::labelled(Cells::get(cells, at)));
+        self.rows.push(ParsedRow { time, key: self.keys.number(key), end: self.readings.len() as u32, cause });
         Ok(())
     }
 

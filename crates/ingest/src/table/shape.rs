@@ -40,6 +40,8 @@ pub(super) struct Shape {
     pub(super) unit: Option<usize>,
     /// A column in which a historian marks bad readings.
     pub(super) quality: Option<usize>,
+    /// A column that says who caused each row's value.
+    pub(super) cause: Option<usize>,
     pub(super) is_long: bool,
     pub(super) is_home_assistant: bool,
 }
@@ -113,14 +115,15 @@ impl Shape {
         let unit = unit.filter(|_| is_long);
         let quality =
             rest.iter().copied().find(|column| is_long && is_key(column, "quality status") && is_text(column));
-        rest.retain(|column| !keys.contains(column) && Some(*column) != unit);
+        let cause = rest.iter().copied().find(|column| is_long && is_key(column, "cause"));
+        rest.retain(|column| !keys.contains(column) && ![unit, cause].contains(&Some(*column)));
         if is_long && !is_home_assistant {
             leave_out(&mut rest, "a remark on each reading", &|at| {
-                Some(at) != value && (is_text(&at) || is_key(&at, "cause quality"))
+                Some(at) != value && (is_text(&at) || is_key(&at, "quality"))
             });
         }
         let values = named(sample, &rest, value.filter(|_| is_long), stem, is_home_assistant);
-        Self { keys, values, unit, quality, is_long, is_home_assistant }
+        Self { keys, values, unit, quality, cause, is_long, is_home_assistant }
     }
 
     pub(super) fn describe(&self) -> &'static str {

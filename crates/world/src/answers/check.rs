@@ -32,13 +32,15 @@ impl World {
     /// A history without the readings that these alarms cast doubt on: a broken sensor's own, and for a change in the
     /// process those of its entity.
     pub fn without_faults<'a>(&self, history: &History, alarms: impl IntoIterator<Item = &'a Alarm>) -> History {
+        let given = history;
         let (mut history, alarms): (_, Vec<&Alarm>) =
             (history.clone(), alarms.into_iter().filter(|alarm| alarm.kind != FaultKind::Silent).collect());
         for series in &mut history.series {
-            let entity =
-                self.schema.signals.iter().find(|signal| signal.name == series.name).map(|signal| &signal.entity);
+            let Ok(signal) = self.schema.find_series(series, given).map(|at| &self.schema.signals[at]) else {
+                continue;
+            };
             let is_about = |alarm: &&&Alarm| {
-                alarm.signal == series.name || (alarm.kind == FaultKind::Process && Some(&alarm.entity) == entity)
+                alarm.signal == signal.name || (alarm.kind == FaultKind::Process && alarm.entity == signal.entity)
             };
             // A row holds the readings of the step before it.
             let period = |alarm: &&Alarm| Period {

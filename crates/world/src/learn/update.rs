@@ -36,7 +36,7 @@ impl World {
         let left_out = cleaned
             .is_some()
             .then(|| format!("the update left out readings that raised alarms (--accept learns them): {names}"));
-        let is_whole = self.schema.signals.iter().all(|signal| history.get(&signal.name).is_some());
+        let is_whole = self.schema.matching(history).iter().all(Option::is_some);
         if grid.rows >= self.grid.rows && is_whole && self.models.iter().all(|model| model.former.is_none()) {
             let (mut world, reuse) = world.learn_afresh(history, options)?;
             world.design.changes.extend(left_out);
@@ -84,10 +84,10 @@ impl World {
     }
 
     fn learn_afresh(mut self, history: &History, options: &LearnOptions<'_>) -> Result<(Self, Reuse), WorldError> {
-        let mut history = history.clone();
+        let (given, mut history) = (history, history.clone());
         for series in &mut history.series {
-            if let Ok(known) = self.schema.find(&series.name).map(|at| &self.schema.signals[at]) {
-                series.entity = Some(known.entity.clone());
+            if let Ok(known) = self.schema.find_series(series, given).map(|at| &self.schema.signals[at]) {
+                (series.name, series.entity) = (known.name.clone(), Some(known.entity.clone()));
                 series.kind = series.kind.or((known.channels() > 0).then_some(known.kind));
             }
         }
@@ -98,7 +98,7 @@ impl World {
         // A breakdown's values are per channel, and a signal may now have other channels.
         let channels = |name: &str| material.schema.find(name).map_or(0, |at| material.schema.signals[at].channels());
         self.design.pinned.retain(|(name, parts)| parts.len() == channels(name));
-        self.design.changes.retain(|change| !change.contains("update"));
+        self.design.changes.retain(|change| !change.starts_with("updated with ") && !change.starts_with("the update "));
         Ok(material.learn(self.design, &Store::library(&options.library), &options.progress))
     }
 }
