@@ -3,7 +3,11 @@
 
 use divan::Bencher;
 use divan::counter::ItemsCount;
-use gemelo::{Config, Detector, Edit, FalseAlarms, Form, History, House, Origins, Plan, Progress, Series, Span, Twin};
+use gemelo::house::{Diary, START};
+use gemelo::{
+    Choice, Config, Detector, Edit, FalseAlarms, Form, History, House, Origins, Plan, Profile, Progress, Series, Span,
+    Twin,
+};
 
 const DAYS: [u32; 2] = [30, 300];
 
@@ -67,10 +71,44 @@ fn check_132_signals(bencher: Bencher<'_, '_>, days: u32) {
         all.map(move |series| Series { name: format!("{seed} {}", series.name), ..series })
     };
     let history: History = (0..5).flat_map(house).take(132).collect();
-    let twin =
-        Twin::learn(&history.during(|time| time < gemelo::house::START + Span::DAY * 28), &Config::default()).unwrap();
+    let twin = Twin::learn(&history.during(|time| time < START + Span::DAY * 28), &Config::default()).unwrap();
     let frame = twin.world().schema().frame(&history).unwrap();
     bencher
         .counter(ItemsCount::new(frame.grid.rows))
         .bench(|| Detector::new(twin.world(), FalseAlarms::default()).push(&frame));
+}
+
+/// A home of 300 signals, 30 of them lights with two habits each. Both twins are learned.
+#[divan::bench(args = [36, 365], sample_count = 1)]
+fn learn_a_home_of_300_signals(bencher: Bencher<'_, '_>, days: i64) {
+    let history = halls(days);
+    bencher.counter(ItemsCount::new(history.readings())).bench(|| Twin::learn(&history, &Config::default()).unwrap());
+}
+
+#[divan::bench(args = [36, 365], sample_count = 5)]
+fn replay_60_habits(bencher: Bencher<'_, '_>, days: i64) {
+    let (history, twin) = (halls(days), Twin::learn(&halls(20), &Config::default()).unwrap());
+    let replay = || twin.behaviour().replay(&history, &Choice::Offered).unwrap();
+    bencher.counter(ItemsCount::new(history.readings())).bench(replay);
+}
+
+#[divan::bench(args = [Profile::Paper, Profile::Default], sample_count = 1)]
+fn experiment_of_5000_runs(profile: Profile) {
+    gemelo::experiment::repeat(5000, profile, 0, &Progress::default());
+}
+
+fn halls(days: i64) -> History {
+    let mut diary = Diary::new(7);
+    for room in 0..30 {
+        let names = ["binary_sensor.#_motion", "sensor.#_illuminance", "light.#"]
+            .map(|name| name.replace('#', &format!("room{room}")));
+        diary.hall(START, days, names.each_ref().map(String::as_str));
+        for (sensor, hour) in (0..7).flat_map(|sensor| (0..24 * days).map(move |hour| (sensor, hour))) {
+            let (time, noise) =
+                (START + Span::HOUR * hour + diary.seconds(0.0, 3600.0), diary.seconds(0.0, 0.5).ratio(Span::SECOND));
+            let value = 20.0 + ((hour + sensor) as f64 * 0.26).sin() + noise;
+            diary.note(time, &format!("sensor.room{room}_probe_{sensor}"), format!("{value:.1}"));
+        }
+    }
+    diary.history()
 }

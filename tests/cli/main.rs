@@ -5,6 +5,7 @@ mod answers;
 mod changes;
 mod config;
 mod failures;
+mod habits;
 mod reading;
 
 use std::path::PathBuf;

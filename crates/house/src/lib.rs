@@ -11,6 +11,7 @@
 //! assert!(history.get("kitchen/temperature").is_some());
 //! ```
 
+mod diary;
 mod recorder;
 mod resident;
 mod rooms;
@@ -20,6 +21,7 @@ use gemelo_series::{History, Span, Time};
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 
+pub use diary::Diary;
 use recorder::Recorder;
 use resident::Resident;
 use rooms::Rooms;

@@ -8,7 +8,9 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
 /// Each room's name, sensors besides `presence`, actuators and neighbours.
-const ROOMS: [(&str, &[&str], &[&str], &[usize]); 5] = [
+type Room = (&'static str, &'static [&'static str], &'static [&'static str], &'static [usize]);
+
+const ROOMS: [Room; 5] = [
     ("living", &["temperature", "luminosity", "voice"], &["air_conditioner", "lights", "sound_box"], &[1, 2, 4]),
     ("bedroom", &["temperature", "luminosity", "voice"], &["lights", "sound_box"], &[0, 3]),
     ("kitchen", &["temperature", "luminosity", "smoke"], &["lights", "coffee_machine", "anti_fire"], &[0, 4]),

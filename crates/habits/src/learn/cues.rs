@@ -9,15 +9,17 @@ use crate::rule::Trigger;
 use crate::search::FOLDS;
 
 /// The most triggers that one search tries.
-const MOST_TRIGGERS: usize = 8;
+const MOST_TRIGGERS: usize = 12;
 /// A trigger must have come before this many actions.
 const FEWEST_HITS: usize = 4;
 /// People take up to this long to get to a switch. A habit need not.
 const REACTION: Span = Span(45 * Span::SECOND.0);
+/// A habit that undoes a change of its own actuator waits at least this long.
+const SHORTEST_WAIT: Span = Span(10 * Span::SECOND.0);
 /// No habit waits longer than this for a state to last.
 const LONGEST_WAIT: Span = Span(12 * Span::HOUR.0);
-/// An effect can be reported up to this long before the action that caused it.
-const REPORTING: Span = Span(10 * Span::SECOND.0);
+/// An action and its effect are reported within this time of each other, in either order.
+pub(super) const REPORTING: Span = Span(10 * Span::SECOND.0);
 
 /// A trigger, with the actions that it came before, and about how often it fires in the whole history.
 struct Cue {
@@ -68,7 +70,7 @@ pub(super) fn triggers(home: &Home<'_>, frequencies: &Frequencies, deeds: &Deeds
         let expected = expected.max(hits * by_chance);
         if hits > expected { hits * (hits / expected).ln() - hits + expected } else { 0.0 }
     };
-    let needed = 3.0 + (home.sensory.len() as f64).ln();
+    let needed = 2.0 + (home.sensory.len() as f64).ln();
     let best = |mut cues: Vec<Cue>| {
         cues.retain(|cue| surprise(cue) > needed);
         cues.sort_by(|a, b| surprise(b).total_cmp(&surprise(a)));
@@ -123,12 +125,14 @@ impl Search<'_> {
             delays.extend(held.filter(|(delay, _)| *delay <= LONGEST_WAIT));
         }
         let trigger = |held: Span| Trigger::Enters { sensor, state, held };
-        if !is_own && !home.sensory[sensor].is_late() {
+        if is_own {
+            self.offer(trigger(SHORTEST_WAIT), prompt, firings);
+        } else if !home.sensory[sensor].is_late() {
             self.offer(trigger(Span(0)), prompt, firings);
         }
         // The quickest actions can be passed over for those that follow a wait.
         delays.retain(|(delay, _)| *delay > REACTION);
-        self.at_edges(delays, 2, deeds.window, |edge| {
+        self.at_edges(delays, if is_own { 4 } else { 3 }, deeds.window, |edge| {
             let step = Span::SECOND.0 * if edge < Span::MINUTE * 2 { 10 } else { 30 };
             Some((trigger(Span(edge.0 / step * step)), firings)).filter(|_| edge.0 / step * step >= 30 * Span::SECOND.0)
         });

@@ -90,6 +90,7 @@ impl Deeds {
         let lead = match next.map(|(done, doer)| (*done - time, *doer)).filter(|(lead, _)| *lead <= self.window) {
             Some((lead, Doer::Person)) if lead >= self.lead => Some(lead),
             Some((_, Doer::Person | Doer::Twin)) => return None,
+
             None if time + self.window > home.period.end => return None,
             _ => None,
         };

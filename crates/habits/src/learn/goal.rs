@@ -7,7 +7,7 @@
 use gemelo_series::{Span, Time};
 use rayon::prelude::*;
 
-use super::cues::{self, Frequencies};
+use super::cues::{self, Frequencies, REPORTING};
 use super::deeds::{Deeds, Occasion};
 use super::{Home, Percepts};
 use crate::agent::REPEAT;
@@ -17,10 +17,12 @@ use crate::{Record, Trial};
 
 /// The most conditions in a habit.
 const DEPTH: usize = 3;
-/// The search wants to do well both for someone who takes a one-in-four chance, and for someone who wants two in three.
-const THRESHOLDS: [f32; 2] = [0.25, 0.65];
+/// The search wants to do well both for someone who takes a one-in-five chance, and for someone who wants two in three.
+const THRESHOLDS: [f32; 2] = [0.2, 0.65];
 /// An action at the very start of the window is worth this much less than one just in time.
 const EARLINESS: f64 = 0.1;
+/// Each further trigger must save this share of what the best one could, since someone has to read it.
+const UPKEEP: f64 = 0.01;
 /// A branch that is right less often than this is no habit at all.
 const FAINTEST: f32 = 0.2;
 /// A trigger that fires more often than this for each of the person's actions is noise.
@@ -33,6 +35,8 @@ pub(super) struct Rule {
     /// How it did on the days that it was learned from.
     pub(super) tally: Tally,
     pub(super) record: Record,
+    /// Whether people act sooner just as often, so that its wait marks nothing but the end of their patience.
+    pub(super) lacks_edge: bool,
     /// When it would have acted, on all days.
     acts: Vec<Occasion>,
 }
@@ -89,8 +93,26 @@ pub(super) fn learn(
             }
         }
         rule.record.trials.sort_by_key(|trial| trial.time);
+        rule.lacks_edge = lacks_edge(home, deeds, rule);
     }
+    rules.retain(|rule| rule.record.right() > 0);
     rules
+}
+
+fn lacks_edge(home: &Home<'_>, deeds: &Deeds, rule: &Rule) -> bool {
+    let Trigger::Enters { sensor, state, held } = rule.trigger else { return false };
+    let hits = |held: Span| {
+        let firings = home.firings(Trigger::Enters { sensor, state, held }, deeds.start);
+        firings.into_iter().filter_map(|time| deeds.occasion(home, time)?.lead).count() as f64
+    };
+    let is_level = |then: f64, before: f64| {
+        then - before < 2.0 * (then + before).sqrt() || then < 0.2 * deeds.by_people().count() as f64
+    };
+    // A timer must not take a light away long before the person has finished with it.
+    let leads = || rule.acts.iter().filter_map(|act| act.lead);
+    let is_hasty =
+        sensor == deeds.goal.actuator && 2 * leads().filter(|lead| *lead * 2 > held).count() > leads().count();
+    is_hasty || (held >= deeds.window && is_level(hits(held), hits(Span(held.0 - deeds.window.0))))
 }
 
 impl Candidate {
@@ -101,7 +123,10 @@ impl Candidate {
         let times: Vec<Time> = occasions.iter().map(|occasion| occasion.time).collect();
         let most = MOST_ROWS.min(MOST_FIRINGS * hits.iter().filter(|hit| **hit).count());
         let folds = times.iter().map(|time| home.fold(*time)).collect();
-        (1..=most).contains(&times.len()).then(|| Self {
+        // What mostly comes just after the actuator has moved is its effect, like a lamp's light on its own sensor.
+        let at_once = occasions.iter().filter(|own| own.lead.is_some() && own.time - own.since < REPORTING).count();
+        let is_effect = trigger.is_prompt() && 2 * at_once > hits.iter().filter(|hit| **hit).count();
+        ((1..=most).contains(&times.len()) && !is_effect).then(|| Self {
             trigger,
             occasions,
             columns: percepts.columns(&times),
@@ -132,6 +157,8 @@ fn rules(
         .flat_map(|(at, own)| (0..).zip(&own.occasions).map(move |(row, own)| (at, row, *own)));
     let mut in_order: Vec<(usize, usize, Occasion)> = numbered.collect();
     in_order.sort_by_key(|(.., occasion)| occasion.time);
+    let upkeep =
+        UPKEEP * candidates.iter().map(|own| own.hits.iter().filter(|hit| **hit).count()).max().unwrap_or(0) as f64;
     let wiring = wire(&examples, left_out, (DEPTH, costs), seed, |activations| {
         let loss = |threshold: &f32| {
             let active =
@@ -141,10 +168,14 @@ fn rules(
                 .map(|act| f64::from(*threshold) - worth(act))
                 .sum::<f64>()
         };
-        THRESHOLDS.iter().map(loss).sum()
+        THRESHOLDS.iter().map(loss).sum::<f64>() + upkeep * activations.iter().flatten().count() as f64
     });
     let mut rules = Vec::new();
     for (own, tree) in candidates.iter().zip(&wiring.trees).filter_map(|(own, tree)| Some((own, tree.as_ref()?))) {
+        // A question is not worth telling if the habit acts whatever the reply.
+        let is_settled =
+            |tally: Tally, low: Tally| low.chance() >= 0.5 || (low.rows < 5 && tally.chance() >= THRESHOLDS[1]);
+        let tree = tree.pruned(|all, sides| sides.into_iter().all(|side| is_settled(all, side)));
         for (mut path, tally) in
             tree.leaves().into_iter().filter(|(_, tally)| tally.chance() >= FAINTEST && tally.hits >= 3)
         {
@@ -165,7 +196,14 @@ fn rules(
             };
             let acts = acts(rows(&path).into_iter().map(|row| own.occasions[row]), own.trigger.rest()).collect();
             let conditions = path.iter().map(condition).collect();
-            rules.push(Rule { trigger: own.trigger, conditions, tally, record: Record::default(), acts });
+            rules.push(Rule {
+                trigger: own.trigger,
+                conditions,
+                tally,
+                record: Record::default(),
+                lacks_edge: false,
+                acts,
+            });
         }
     }
     rules

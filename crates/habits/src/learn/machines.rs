@@ -31,7 +31,16 @@ pub(super) fn suspects(home: &Home<'_>, goal: Goal, times: &[Time]) -> Vec<Time>
         };
         // After a signal that changes every few seconds, any action comes at once.
         let rate = timeline.times.len() as f64 * SAME_EVENT.ratio(home.period.end - home.period.start);
-        found.extend(repeated(times.iter().filter_map(delay).collect(), rate * times.len() as f64));
+        let delays: Vec<(Span, Time)> = times.iter().filter_map(delay).collect();
+        let alike = repeated(delays.clone(), rate * times.len() as f64);
+        // An actuator that is polled changes only after multiples of the interval. A timer lets few outlast it.
+        let outlasting = |shortest: Span| delays.iter().filter(|(delay, _)| *delay > shortest).count();
+        let shortest = delays.iter().filter(|(_, time)| alike.contains(time)).map(|(delay, _)| *delay).min();
+        if sensor != goal.actuator
+            || shortest.is_some_and(|shortest| 2 * outlasting(shortest + SAME_EVENT) < delays.len())
+        {
+            found.extend(alike);
+        }
     }
     found.sort_unstable();
     found.dedup();

@@ -37,7 +37,7 @@ pub(crate) fn habits(home: &Home<'_>, window: Span, seed: u64, progress: &Progre
             signal: actuator.signal.name.clone(),
             value: actuator.spelled(goal.value),
             confidence: rule.record.confidence(f64::from(rule.tally.chance()) / 2.0),
-            verdict: rule.record.verdict(),
+            verdict: if rule.lacks_edge { Verdict::NoUsualTime } else { rule.record.verdict() },
             record: rule.record,
             goal,
             trigger: rule.trigger,
@@ -71,7 +71,7 @@ pub(crate) fn extend_records(home: &Home<'_>, window: Span, after: Time, habits:
         habit.record.trials.extend(trials);
         habit.record.wanted += deeds.all.iter().filter(|(time, doer)| *time > after && *doer == Doer::Person).count();
         habit.confidence = habit.record.confidence(habit.confidence / 2.0);
-        if !matches!(habit.verdict, Verdict::Loops(_)) {
+        if !matches!(habit.verdict, Verdict::Loops(_) | Verdict::NoUsualTime) {
             habit.verdict = habit.record.verdict();
         }
     });

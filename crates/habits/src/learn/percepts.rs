@@ -63,7 +63,11 @@ impl<'a> Percepts<'a> {
             _ => true,
         };
         let near = self.features.iter().filter(|feature| is_near(feature)).count() as f64;
-        let cost = |feature| if is_near(feature) { 0.6 * near.ln() } else { (self.features.len() as f64).ln() };
+        let cost = |feature: &Feature| match feature {
+            Feature::Clock | Feature::Weekday | Feature::Sun => 1.0,
+            _ if is_near(feature) => 0.5 * near.ln(),
+            _ => 1.5 + (self.features.len() as f64).ln(),
+        };
         self.features.iter().map(cost).collect()
     }
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use condition::{Condition, WEEKEND, WORKDAYS};
 pub use record::{Record, Trial, Verdict};
 pub(crate) use trigger::Trigger;
-pub(crate) use wording::{Wording, clock, label};
+pub(crate) use wording::{Wording, clock};
 
 use crate::Action;
 use crate::agent::Percept;
@@ -75,10 +75,7 @@ impl Habit {
             "closed" => "closings".into(),
             _ => format!("changes to {}", self.value),
         };
-        match self.record.right() {
-            0 => self.record.to_string(),
-            _ => format!("{}, covers {:.0}% of your {actions}", self.record, 100.0 * self.record.coverage()),
-        }
+        format!("{}, covers {:.0}% of your {actions}", self.record, 100.0 * self.record.coverage())
     }
 
     /// Whether it goes by the home's clock or calendar.

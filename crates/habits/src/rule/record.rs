@@ -70,10 +70,7 @@ impl Record {
 
 impl fmt::Display for Record {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.trials.len() {
-            0 => f.write_str("not found again when days were held out"),
-            count => write!(f, "right {} of {}", self.right(), plural(count, "time")),
-        }
+        write!(f, "right {} of {}", self.right(), plural(self.trials.len(), "time"))
     }
 }
 
@@ -88,6 +85,8 @@ pub enum Verdict {
     Unproven,
     /// It was right in the past, but not of late.
     Dropped,
+    /// People act before its wait is over as often as after.
+    NoUsualTime,
     /// It and the better habit with this id could set each other off. It never acts.
     Loops(String),
 }
@@ -99,6 +98,7 @@ impl fmt::Display for Verdict {
             Self::Unreliable => f.write_str("wrong too often"),
             Self::Unproven => f.write_str("too little evidence so far"),
             Self::Dropped => f.write_str("you have not done this lately"),
+            Self::NoUsualTime => f.write_str("you have no usual time for this"),
             Self::Loops(other) => write!(f, "it and {other} could set each other off"),
         }
     }

@@ -9,7 +9,7 @@ use crate::home_assistant::Entity;
 const DAYS: [&str; 7] = ["Mondays", "Tuesdays", "Wednesdays", "Thursdays", "Fridays", "Saturdays", "Sundays"];
 
 /// A signal as people would say it: `light.hall` is "hall light".
-pub(crate) fn label(name: &str) -> String {
+fn label(name: &str) -> String {
     let spoken = |text: &str| text.split(['_', '/', ' ']).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
     let Some(Entity { domain, object, attribute, .. }) = Entity::named(name) else { return spoken(name) };
     let is_named = ["light", "lamp", "fan", "cover", "blind", "shutter", "curtain", "door"]
@@ -162,7 +162,7 @@ impl Wording<'_> {
                 let is_most = days.count_ones() > 4;
                 let named: Vec<&str> =
                     (0..7).filter(|day| (days >> day & 1 == 1) != is_most).map(|day| DAYS[day]).collect();
-                format!("{}on {}", if is_most { "except " } else { "" }, named.join(" and "))
+                format!("{}on {}", if is_most { "except " } else { "" }, named.join(", "))
             }
             Condition::Sun { elevation: 0.0, is_above } => {
                 format!("the sun is {}", if is_above { "up" } else { "down" })

@@ -177,7 +177,8 @@ impl Histogram {
             // The purity of the two sides is a fraction; comparing across saves a division for each cut.
             let mut best = (0, 0.0, 1.0);
             for (cut, (_, low)) in before.iter().enumerate().skip(1) {
-                let [a, n, b, m] = [low.hits, low.rows, known.hits - low.hits, known.rows - low.rows].map(|x| x as f32);
+                let (a, n) = (low.hits as f32, low.rows as f32);
+                let (b, m) = (known.hits as f32 - a, known.rows as f32 - n);
                 let (above, below) = (a * a * m + b * b * n, n * m);
                 if above * best.2 > best.1 * below {
                     best = (cut, above, below);

@@ -8,4 +8,4 @@ mod wiring;
 pub(crate) use evolution::{Strategy, evolve};
 pub(crate) use grow::{Column, Growth, MOST_ROWS, Split, Tally, UNKNOWN, grow};
 pub(crate) use tree::{Node, Tree};
-pub(crate) use wiring::{Examples, FOLDS, Wiring, wire};
+pub(crate) use wiring::{Examples, FOLDS, wire};

@@ -35,6 +35,25 @@ impl<Question, Answer: Copy> Tree<Question, Answer> {
         Tree(self.0.iter().map(|node| Node { answer: node.answer, branch: branch(node) }).collect())
     }
 
+    /// The same tree without the last questions that pass a test on their answer and those of their two leaves.
+    pub(crate) fn pruned(&self, is_needless: impl Fn(Answer, [Answer; 2]) -> bool) -> Self
+    where
+        Question: Clone,
+    {
+        let mut nodes = self.0.clone();
+        for at in (0..nodes.len()).rev() {
+            let last = nodes[at]
+                .branch
+                .as_ref()
+                .map(|(_, next)| *next)
+                .filter(|next| next.iter().all(|side| nodes[*side].branch.is_none()));
+            if last.is_some_and(|next| is_needless(nodes[at].answer, next.map(|side| nodes[side].answer))) {
+                nodes[at].branch = None;
+            }
+        }
+        Self(nodes)
+    }
+
     /// Each leaf's answer, after the questions and replies that lead to it.
     pub(crate) fn leaves(&self) -> Vec<(Vec<(&Question, bool)>, Answer)> {
         let (mut open, mut leaves) = (vec![(0, Vec::new())], Vec::new());

@@ -49,7 +49,7 @@ pub(crate) fn wire(
     };
     let genes = percepts.len() + codelets.len();
     let alone = |at: usize| (0..genes).map(|gene| gene < percepts.len() || gene == percepts.len() + at).collect();
-    let founders = [vec![false; genes], vec![true; genes]].into_iter().chain((0..codelets.len().min(8)).map(alone));
+    let founders = [vec![false; genes], vec![true; genes]].into_iter().chain((0..codelets.len().min(12)).map(alone));
     let flip = (1.5 / genes as f64).min(0.5);
     let strategy = Strategy { genes, founders: founders.collect(), mutation: 1.0, flip, ideal: f64::MIN, seed };
     let best = evolve(strategy, |genome| {

@@ -123,9 +123,9 @@ fn tokens(perceptuals: &[Perceptual], readings: &[Vec<f64>], rows: usize) -> Vec
 fn perceptual(readings: &[Vec<f64>], sensors: &[usize], taught: usize) -> Perceptual {
     // For each token: the first row that has it, and the number of rows.
     let (mut classes, mut known) = (Vec::<(usize, f64)>::new(), FxHashMap::<Vec<u64>, usize>::default());
+    let seen = |row: usize| sensors.iter().map(|own| readings[*own][row].to_bits()).collect();
     for row in 0..taught {
-        let token =
-            *known.entry(sensors.iter().map(|own| readings[*own][row].to_bits()).collect()).or_insert(classes.len());
+        let token = *known.entry(seen(row)).or_insert(classes.len());
         classes.resize(classes.len().max(token + 1), (row, 0.0));
         classes[token].1 += 1.0;
     }
