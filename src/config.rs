@@ -56,8 +56,13 @@ pub struct Config {
     pub location: Option<Location>,
     /// A habit is right if the person does the same within this time; five minutes by default.
     pub habit_window: Option<Span>,
-    /// The method by which habits are learned.
+    /// The method for habits and for perception.
     pub profile: Profile,
+    /// When media files begin, such as `2027-01-31T14:00:00Z`.
+    #[serde(deserialize_with = "some_date_as_text")]
+    pub start: Option<String>,
+    /// How media are perceived.
+    pub perception: gemelo_perceive::Settings,
     /// A folder of twins to reuse models from, and to add each new twin to.
     pub library: Option<PathBuf>,
     /// In an update, learn from readings that raise alarms too.
@@ -118,6 +123,13 @@ impl Config {
         let error =
             |_| Error::Config(format!("`{text}` is not a time; write it like 2027-01-31T14:00:00Z or 2027-01-31"));
         text.parse::<Time>().or_else(|_| local()).map_err(error)
+    }
+
+    /// [`Config::perception`] under [`Config::profile`].
+    pub fn perception_settings(&self) -> gemelo_perceive::Settings {
+        let mut settings = self.perception.clone();
+        settings.profile = self.profile;
+        settings
     }
 
     pub(crate) fn zone(&self) -> Result<Option<TimeZone>, Error> {
@@ -181,4 +193,8 @@ impl Config {
 /// TOML has dates of its own, but people also quote them.
 fn date_as_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     toml::Value::deserialize(deserializer).map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+}
+
+fn some_date_as_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    date_as_text(deserializer).map(Some)
 }

@@ -17,6 +17,8 @@ pub enum Error {
     World(#[from] WorldError),
     #[error(transparent)]
     Habit(#[from] HabitError),
+    #[error(transparent)]
+    Perceive(#[from] gemelo_perceive::PerceiveError),
     #[error("{0}")]
     Config(String),
     #[error("{}: cannot be read: {source}", path.display())]

@@ -27,43 +27,65 @@
 //! ```
 
 mod config;
+mod container;
 mod error;
 mod graphviz;
 mod inspection;
 mod library;
 mod output;
 mod overrides;
+mod perception;
 mod twin;
-mod twin_file;
 
 use std::path::Path;
 
 pub use config::{Config, Skip};
 pub use error::Error;
 pub use gemelo_habits::{
-    Action, Actuator, Agent, Behaviour, Choice, Habit, HabitError, Location, Profile, Record, Trial, Verdict,
-    experiment,
+    Action, Actuator, Agent, Behaviour, Choice, Habit, HabitError, Location, Record, Trial, Verdict, experiment,
 };
 pub use gemelo_house::{self as house, House};
 pub use gemelo_ingest::{DateOrder, Decimal, Problem, ReadError, TimeUnit, limits};
+pub use gemelo_perceive as perceive;
 pub use gemelo_series::{
-    Cause, Column, Frame, Grid, History, Kind, Period, Progress, Recording, Sampling, Schema, Series, Signal, Skipped,
-    Source, Span, Time,
+    Cause, Column, Frame, Grid, History, Kind, Period, Profile, Progress, Recording, Sampling, Schema, Series, Signal,
+    Skipped, Source, Span, Time,
 };
 pub use gemelo_world::*;
 pub use graphviz::graphviz;
 pub use inspection::{InspectedSignal, Inspection};
 pub use output::{
-    automations_yaml, write_actions, write_estimates, write_file, write_history, write_scores, write_states,
+    automations_yaml, write_actions, write_estimates, write_events, write_file, write_history, write_labels,
+    write_scores, write_wide,
 };
+pub use perception::{PerceiveOptions, Perceived, Sources, open_memory, perceive, save_memory};
 pub use twin::{Provenance, Twin};
 
 /// Reads files and folders into one history, and applies the configuration's overrides. `-` is standard input.
+/// Sound, video and pictures become the signals that [`perceive()`] gives.
 ///
 /// # Errors
 /// If a file cannot be read or is ambiguous, or the configuration is wrong.
 pub fn read(paths: &[impl AsRef<Path>], config: &Config) -> Result<History, Error> {
-    let mut history = gemelo_ingest::read(paths, &config.read_options()?)?;
+    let is_media = |path: &&Path| perceive::Media::named(path).map_or(true, |media| media.is_recognised());
+    let (media, tables): (Vec<&Path>, Vec<&Path>) = paths.iter().map(AsRef::as_ref).partition(is_media);
+    let mut history =
+        if tables.is_empty() { History::default() } else { gemelo_ingest::read(&tables, &config.read_options()?)? };
+    if !media.is_empty() {
+        let seen = perceive(&media, &PerceiveOptions::default(), config)?.history;
+        if let Some(twice) = seen.series.iter().find(|series| history.get(&series.name).is_some()) {
+            return Err(Error::Config(format!(
+                "`{}` comes both from media and from a table; give only one of them",
+                twice.name
+            )));
+        }
+        history.series.extend(seen.series);
+        history.sources.extend(seen.sources);
+        history.notes.extend(seen.notes);
+        history
+            .notes
+            .extend(config.start.is_none().then(|| "media are timed from 1970-01-01 (--start changes this)".into()));
+    }
     overrides::apply(config, &mut history)?;
     Ok(history)
 }

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use crate::{Error, Twin, twin_file};
+use crate::container::TWIN;
+use crate::{Error, Twin};
 
 /// The twins in a folder, which need not exist yet.
 pub(crate) fn open(folder: &Path) -> Result<Vec<Twin>, Error> {
@@ -22,5 +23,6 @@ pub(crate) fn open(folder: &Path) -> Result<Vec<Twin>, Error> {
 /// Adds a twin under a name made from its content.
 pub(crate) fn add(folder: &Path, twin: &Twin) -> Result<(), Error> {
     std::fs::create_dir_all(folder).map_err(|source| Error::Write { path: folder.into(), source })?;
-    twin.save(folder.join(format!("{:08x}.twin", twin_file::checksum(twin))))
+    let body = twin.body();
+    TWIN.write(&body, &folder.join(format!("{:08x}.twin", body.checksum())))
 }

@@ -6,9 +6,9 @@ use std::path::Path;
 use gemelo_series::{UnknownName, plural};
 use serde::{Deserialize, Serialize};
 
+use crate::container::{Body, Fault, TWIN, encoded};
 use crate::{
     Behaviour, Config, Edit, Error, Grid, History, LearnOptions, Reuse, Series, Time, World, WorldError, library,
-    twin_file,
 };
 
 /// A learned twin of a home, a building or a plant.
@@ -100,7 +100,21 @@ impl Twin {
     /// # Errors
     /// If the file cannot be read, is not a twin, is damaged, or has a newer format.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        twin_file::read(path.as_ref())
+        let path = path.as_ref();
+        let twin = TWIN.read(path, |parts| {
+            let (provenance, world) = (parts.get("provenance")?, parts.get("world")?);
+            Some(Self { provenance, world, behaviour: parts.get_or_default("behaviour")?, reuse: None })
+        })?;
+        twin.map_err(|fault| match fault {
+            Fault::Foreign => Error::NotATwin(path.into()),
+            Fault::Damaged => Error::DamagedTwin(path.into()),
+            Fault::Newer { found, known } => Error::NewerTwin { path: path.into(), found, known },
+        })
+    }
+
+    /// Whether a file starts as a twin does, or is empty.
+    pub fn is_at(path: impl AsRef<Path>) -> bool {
+        TWIN.open(path.as_ref()).is_ok_and(|file| file.is_some())
     }
 
     /// Saves the twin. A file that is already there stays whole until the new one is.
@@ -108,7 +122,15 @@ impl Twin {
     /// # Errors
     /// If the file cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        twin_file::write(self, path.as_ref())
+        TWIN.write(&self.body(), path.as_ref())
+    }
+
+    pub(crate) fn body(&self) -> Body {
+        Body::new(vec![
+            ("provenance", encoded(&self.provenance)),
+            ("world", encoded(&self.world)),
+            ("behaviour", encoded(&self.behaviour)),
+        ])
     }
 
     /// The model of the signals, which fills and forecasts them.

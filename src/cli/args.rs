@@ -7,7 +7,8 @@ use clap::{Args, Parser, Subcommand};
 use gemelo::{Config, DateOrder, Decimal, Error, History, Profile, Provenance, Span, TimeUnit, Twin};
 
 use crate::commands::{
-    check, compare, completions, convert, demo, edit, experiment, fill, forecast, habits, inspect, learn, show, whatif,
+    check, compare, completions, convert, demo, edit, experiment, fill, forecast, habits, inspect, learn, perceive,
+    show, trial, whatif,
 };
 use crate::terminal::Terminal;
 
@@ -43,9 +44,11 @@ pub(crate) enum Command {
     WhatIf(whatif::WhatIf),
     Check(check::Check),
     Habits(habits::Habits),
+    Perceive(perceive::Perceive),
     Edit(edit::EditCommand),
     Compare(compare::Compare),
     Experiment(experiment::Experiment),
+    Trial(trial::Trial),
     Completions(completions::Completions),
 }
 
@@ -79,6 +82,9 @@ pub(crate) struct HistoryArgs {
     /// The time between rows, for a table with no time column
     #[arg(long, value_name = "DURATION", help_heading = "Reading")]
     row_interval: Option<Span>,
+    /// When video and sound files begin [default: 1970-01-01T00:00:00Z]
+    #[arg(long, value_name = "TIME", help_heading = "Reading")]
+    start: Option<String>,
 }
 
 impl HistoryArgs {
@@ -92,6 +98,7 @@ impl HistoryArgs {
         config.time_column = self.time_column.clone().or(config.time_column);
         config.time_unit = self.time_unit.or(config.time_unit);
         config.row_interval = self.row_interval.or(config.row_interval);
+        config.start = self.start.clone().or(config.start);
         config.progress = terminal.progress();
         Ok(config)
     }

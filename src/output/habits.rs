@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Cell, Heading, Holds, write};
-use crate::{Action, Behaviour, Choice, Error, Series};
+use crate::{Action, Behaviour, Choice, Error};
 
 /// Writes `time`, `signal`, `value`, `confidence` and `habit` for each action. The path `-` is standard output.
 ///
@@ -32,27 +32,8 @@ pub fn write_actions(actions: &[Action], path: impl AsRef<Path>) -> Result<(), E
             _ => Cell::Text(&action.habit),
         }
     };
-    let headings = headings.map(|(name, holds)| Heading { name: name.into(), holds });
+    let headings = headings.map(Heading::from);
     write(path.as_ref(), &headings, [(actions.len(), Box::new(cell) as _)].into_iter())
-}
-
-/// Writes series that share their times as a wide table. The path `-` is standard output.
-///
-/// # Errors
-/// If the file cannot be written.
-pub fn write_states(states: &[Series], path: impl AsRef<Path>) -> Result<(), Error> {
-    let heading = |series: &Series| Heading {
-        name: series.name.clone(),
-        holds: if series.states.is_empty() { Holds::Numbers } else { Holds::Mixed },
-    };
-    let headings: Vec<Heading> =
-        [Heading { name: "time".into(), holds: Holds::Times }].into_iter().chain(states.iter().map(heading)).collect();
-    let cell = |row: usize, column: usize| match column.checked_sub(1) {
-        None => Cell::Time(states[0].times[row]),
-        Some(at) => Cell::of(states[at].values[row], &states[at].states),
-    };
-    let rows = states.first().map_or(0, |series| series.times.len());
-    write(path.as_ref(), &headings, [(rows, Box::new(cell) as _)].into_iter())
 }
 
 /// The chosen habits as entries for Home Assistant's `automations.yaml`, which act just when a replay does.

@@ -4,6 +4,7 @@ mod atomic;
 mod csv;
 mod habits;
 mod parquet;
+mod perception;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -11,7 +12,8 @@ use std::collections::binary_heap::PeekMut;
 use std::path::Path;
 
 pub use atomic::write_file;
-pub use habits::{automations_yaml, write_actions, write_states};
+pub use habits::{automations_yaml, write_actions};
+pub use perception::{write_events, write_labels};
 
 use crate::{Check, Error, Estimates, History, Series, Time};
 
@@ -22,6 +24,12 @@ const CHUNK_CELLS: usize = 1 << 20;
 struct Heading {
     name: String,
     holds: Holds,
+}
+
+impl From<(&str, Holds)> for Heading {
+    fn from((name, holds): (&str, Holds)) -> Self {
+        Self { name: name.into(), holds }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -156,12 +164,30 @@ pub fn write_estimates(estimates: &Estimates, path: impl AsRef<Path>) -> Result<
 /// # Errors
 /// If the file cannot be written.
 pub fn write_scores(check: &Check, path: impl AsRef<Path>) -> Result<(), Error> {
-    let headings = [("time", Holds::Times), ("score", Holds::Numbers), ("alarm", Holds::Numbers)]
-        .map(|(name, holds)| Heading { name: name.into(), holds });
+    let headings = [("time", Holds::Times), ("score", Holds::Numbers), ("alarm", Holds::Numbers)].map(Heading::from);
     let cell = |row: usize, column: usize| match column {
         0 => Cell::Time(check.times[row]),
         1 => Cell::Number((f64::from(check.verdicts[row].score) * 1e4).round() / 1e4),
         _ => Cell::Number(f64::from(check.verdicts[row].is_alarm)),
     };
     write(path.as_ref(), &headings, [(check.times.len(), Box::new(cell) as _)].into_iter())
+}
+
+/// Writes series that share their times as a wide table. The path `-` is standard output.
+///
+/// # Errors
+/// If the file cannot be written.
+pub fn write_wide(all: &[Series], path: impl AsRef<Path>) -> Result<(), Error> {
+    let heading = |series: &Series| Heading {
+        name: series.name.clone(),
+        holds: if series.states.is_empty() { Holds::Numbers } else { Holds::Mixed },
+    };
+    let headings: Vec<Heading> =
+        [Heading { name: "time".into(), holds: Holds::Times }].into_iter().chain(all.iter().map(heading)).collect();
+    let cell = |row: usize, column: usize| match column.checked_sub(1) {
+        None => Cell::Time(all[0].times[row]),
+        Some(at) => Cell::of(all[at].values[row], &all[at].states),
+    };
+    let rows = all.first().map_or(0, |series| series.times.len());
+    write(path.as_ref(), &headings, [(rows, Box::new(cell) as _)].into_iter())
 }

@@ -40,7 +40,8 @@ fn the_same_history_gives_the_same_file_on_any_number_of_threads() {
 #[test]
 fn show_lists_links_between_entities() {
     let shown = Folder::with_house().json("show house.twin");
-    let is_entity = |name: &Value| shown["entities"].as_array().unwrap().iter().any(|entity| entity["name"] == *name);
+    let is_entity =
+        |name: &serde_json::Value| shown["entities"].as_array().unwrap().iter().any(|entity| entity["name"] == *name);
     let links = shown["links"].as_array().unwrap();
     assert!(!links.is_empty() && links.iter().all(|link| is_entity(&link["from"]) && is_entity(&link["to"])));
 }

@@ -5,14 +5,17 @@ mod answers;
 mod changes;
 mod config;
 mod failures;
+#[path = "../folder/mod.rs"]
+mod folder;
 mod habits;
+mod perceive;
 mod reading;
 
-use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use gemelo::{Config, House, Twin};
-use serde_json::Value;
+
+use folder::Folder;
 
 /// A small house's history and twin, as the bytes of their files.
 static HOUSE: LazyLock<[Vec<u8>; 2]> = LazyLock::new(|| {
@@ -22,50 +25,10 @@ static HOUSE: LazyLock<[Vec<u8>; 2]> = LazyLock::new(|| {
     ["house.csv", "house.twin"].map(|name| std::fs::read(folder.path(name)).unwrap())
 });
 
-/// A scratch folder in which commands run.
-struct Folder(tempfile::TempDir);
-
 impl Folder {
-    fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
     /// With `house.csv` and `house.twin` in it.
     fn with_house() -> Self {
         Self::new().with("house.csv", &HOUSE[0]).with("house.twin", &HOUSE[1])
-    }
-
-    fn with(self, name: &str, bytes: impl AsRef<[u8]>) -> Self {
-        std::fs::write(self.path(name), bytes).unwrap();
-        self
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn read(&self, name: &str) -> String {
-        std::fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    fn command(&self, line: &str) -> assert_cmd::Command {
-        let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_gemelo"));
-        command.current_dir(self.0.path()).env_remove("CLICOLOR_FORCE").args(line.split(' '));
-        command
-    }
-
-    /// Standard output of a command that must succeed.
-    fn run(&self, line: &str) -> String {
-        String::from_utf8(self.command(line).assert().success().get_output().stdout.clone()).unwrap()
-    }
-
-    fn json(&self, line: &str) -> Value {
-        serde_json::from_str(&self.run(&format!("{line} --json"))).unwrap()
-    }
-
-    /// Standard error of a command that must exit with this code and print no result.
-    fn fail(&self, line: &str, code: i32) -> String {
-        String::from_utf8(self.command(line).assert().code(code).stdout("").get_output().stderr.clone()).unwrap()
     }
 }
 

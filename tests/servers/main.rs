@@ -2,9 +2,15 @@
 #![expect(clippy::unwrap_used, reason = "helpers of tests may fail the test")]
 
 mod automations;
+#[path = "../folder/mod.rs"]
+mod folder;
 mod hub;
+mod media;
+mod server;
 
 use std::time::{Duration, Instant};
+
+use folder::Folder;
 
 /// A setting that `.ci/servers` gives.
 fn setting(name: &str) -> String {

@@ -1,7 +1,7 @@
 //! The learned behaviour twin.
 
 use gemelo_series::{
-    History, Kind, Period, Progress, Recording, Schema, Series, Span, Time, UnknownName, listed, plural,
+    History, Kind, Period, Profile, Progress, Recording, Schema, Series, Span, Time, UnknownName, listed, plural,
 };
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
@@ -12,17 +12,6 @@ use crate::learn::{self, Home};
 use crate::place::Place;
 use crate::states::{States, Tokens};
 use crate::{Action, Agent, Habit, HabitError, Location, Verdict};
-
-/// Which method to follow.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Profile {
-    /// Percepts that generalise, a search scored on validation data, and habits as rules.
-    #[default]
-    Default,
-    /// The paper to the letter. It gives states, but no rules.
-    Paper,
-}
 
 /// How to learn habits.
 #[derive(Clone, Debug, Default)]
@@ -35,7 +24,7 @@ pub struct HabitOptions {
     pub location: Option<Location>,
     /// A habit is right if the person does the same within this time; five minutes by default.
     pub window: Option<Span>,
-    /// Which method to follow.
+    /// Which method to follow. The paper's gives states, but no rules.
     pub profile: Profile,
     /// Seeds the search.
     pub seed: u64,

@@ -19,7 +19,7 @@ mod search;
 mod states;
 
 pub use agent::{Action, Agent, Reading};
-pub use behaviour::{Actuator, Behaviour, Choice, HabitOptions, Profile};
+pub use behaviour::{Actuator, Behaviour, Choice, HabitOptions};
 pub use error::HabitError;
 pub use place::Location;
 pub use rule::{Habit, Record, Trial, Verdict};

@@ -15,6 +15,7 @@ mod diary;
 mod recorder;
 mod resident;
 mod rooms;
+mod sound;
 mod weather;
 
 use gemelo_series::{History, Span, Time};
@@ -26,6 +27,7 @@ use recorder::Recorder;
 use resident::Resident;
 use rooms::Rooms;
 pub use rooms::{ROOMS, WALLS};
+pub use sound::{SOUND_RATE, kitchen_sound};
 use weather::Weather;
 
 /// The first minute of every simulation: Monday, 5 January 2026, in UTC.

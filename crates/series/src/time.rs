@@ -72,6 +72,7 @@ impl Span {
         let units = [("days", Self::DAY), ("hours", Self::HOUR), ("minutes", Self::MINUTE)];
         let (name, unit) = units.into_iter().find(|(_, unit)| self >= *unit * 2).unwrap_or(("seconds", Self::SECOND));
         let count = self.ratio(unit);
+        let name = if (count * 10.0).round() == 10.0 { "second" } else { name };
         format!("{} {name}", if count < 10.0 { (count * 10.0).round() / 10.0 } else { count.round() })
     }
 }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use gemelo::house::{ACTUATORS, START, STEP};
+use gemelo::house::{ACTUATORS, SOUND_RATE, START, STEP, kitchen_sound};
+use gemelo::perceive::{Chunk, Event, Memory, Mind, Modality, Senses, Stream};
 use gemelo::{Choice, Config, Error, Estimates, FalseAlarms, Form, History, House, Origins, Plan, Span, Time, Twin};
 use gemelo_series::plural;
 use serde_json::{Value, json};
@@ -11,7 +12,7 @@ use serde_json::{Value, json};
 use crate::terminal::Terminal;
 use crate::text::estimates::{effects, interval, spelled};
 use crate::text::twin::{self, Detail};
-use crate::text::{Page, alarms, figure, moment, percent, reading};
+use crate::text::{Page, alarms, figure, moment, percent, perception, reading};
 
 const LEARNED_DAYS: u32 = 56;
 const LATER_DAYS: u32 = 7;
@@ -53,7 +54,7 @@ impl Demo {
         let mut tour = Tour { truth, now, twin, config, folder: self.output, page };
         tour.keep("house.csv", |path| gemelo::write_history(&history, path))?;
         tour.keep("house.twin", |path| tour.twin.save(path))?;
-        let json = json!({ "twin": twin::json(&tour.twin), "fill": tour.dead_sensor()?, "forecast": tour.forecast(&history)?, "whatif": tour.cold_radiator()?, "check": tour.broken_sensor()?, "habits": tour.habits()? });
+        let json = json!({ "twin": twin::json(&tour.twin), "fill": tour.dead_sensor()?, "forecast": tour.forecast(&history)?, "whatif": tour.cold_radiator()?, "check": tour.broken_sensor()?, "habits": tour.habits()?, "perceive": tour.kettle()? });
 
         tour.page.heading("Next");
         tour.page.line(&match &tour.folder {
@@ -149,6 +150,20 @@ impl Tour {
         self.page
             .line(&format!("The resident did the same soon after {right} of its {}.", plural(actions.len(), "action")));
         Ok(json!({ "actions": actions.len(), "right": right }))
+    }
+
+    fn kettle(&mut self) -> Result<Value, Error> {
+        let (settings, start) = (self.config.perception_settings(), self.now);
+        let second = move |at: i64| Chunk::Samples(start + Span::SECOND * at, kitchen_sound(at));
+        let microphone = Stream::new("kitchen", Modality::Sound, SOUND_RATE, (0..120).map(second));
+        let senses = Senses::new(vec![microphone], start, &settings)?;
+        let mut mind = Mind::new(senses.streams(), Memory::default(), &settings)?;
+        let mut events: Vec<Event> = senses.filter_map(|observation| mind.perceive(&observation).ended).collect();
+        events.extend(mind.finish());
+        self.page
+            .heading("A kettle whistles twice in two minutes. What does a microphone make of it? (gemelo perceive)");
+        perception::events(&mut self.page, events.iter());
+        Ok(json!({ "events": events }))
     }
 
     /// Sets a signal's estimates beside the truth, showing one row in `every`.

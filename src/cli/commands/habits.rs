@@ -75,7 +75,7 @@ impl Habits {
         if self.states {
             self.to.leaves_room_for_json(terminal)?;
             let states = twin.states(&history)?;
-            gemelo::write_states(&states, &self.to.output)?;
+            gemelo::write_wide(&states, &self.to.output)?;
             let rows = states.first().map_or(0, |series| series.times.len());
             let text = || format!("Wrote {} of {} to {output}", plural(rows, "row"), plural(states.len(), "actuator"));
             return if self.to.is_file() { terminal.result("-", &json!({ "rows": rows }), text) } else { Ok(()) };

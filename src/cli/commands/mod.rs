@@ -12,7 +12,9 @@ pub(crate) mod forecast;
 pub(crate) mod habits;
 pub(crate) mod inspect;
 pub(crate) mod learn;
+pub(crate) mod perceive;
 pub(crate) mod show;
+pub(crate) mod trial;
 pub(crate) mod whatif;
 
 use gemelo::Error;
@@ -33,6 +35,8 @@ pub(crate) fn run(command: Command, terminal: &Terminal) -> Result<(), Error> {
         Command::Check(command) => command.run(terminal),
         Command::Habits(command) => command.run(terminal),
         Command::Experiment(command) => command.run(terminal),
+        Command::Perceive(command) => command.run(terminal),
+        Command::Trial(command) => command.run(terminal),
         Command::Edit(command) => command.run(terminal),
         Command::Compare(command) => command.run(terminal),
         Command::Completions(command) => command.run(),
@@ -41,7 +45,7 @@ pub(crate) fn run(command: Command, terminal: &Terminal) -> Result<(), Error> {
 
 /// Refuses to put a twin where it would destroy something else, as `-o *.csv` would.
 fn guard_twin(output: &std::path::Path) -> Result<(), Error> {
-    let is_other = output == "-" || (output.is_file() && matches!(gemelo::Twin::open(output), Err(Error::NotATwin(_))));
+    let is_other = output == "-" || (output.is_file() && !gemelo::Twin::is_at(output));
     let source = std::io::Error::other("a twin goes into a new file or replaces an earlier twin, and this is neither");
     if is_other { Err(Error::Write { path: output.into(), source }) } else { Ok(()) }
 }

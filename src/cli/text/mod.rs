@@ -5,6 +5,7 @@ pub(crate) mod comparison;
 pub(crate) mod estimates;
 pub(crate) mod habits;
 pub(crate) mod inspection;
+pub(crate) mod perception;
 pub(crate) mod twin;
 
 use comfy_table::{CellAlignment, Table, presets};

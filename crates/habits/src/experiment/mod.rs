@@ -2,13 +2,12 @@
 
 mod house;
 
-use gemelo_series::{Kind, Progress, Signal, Time};
+use gemelo_series::{Kind, Profile, Progress, Signal, Time};
 use rayon::prelude::*;
 use serde::Serialize;
 
 pub use house::PaperHouse;
 
-use crate::Profile;
 use crate::agent::Sensory;
 use crate::learn::Home;
 use crate::place::Place;

@@ -1,6 +1,5 @@
-use gemelo_habits::Profile;
 use gemelo_habits::experiment::{PaperHouse, Run, repeat};
-use gemelo_series::Progress;
+use gemelo_series::{Profile, Progress};
 
 use crate::*;
 

@@ -43,7 +43,13 @@ pub(super) fn is_number(text: &str) -> bool {
 impl Sample {
     pub(super) fn of(mut rows: Vec<Row>) -> Result<Self, Located> {
         rows.truncate(second_header(&rows).unwrap_or(rows.len()));
-        let start = first_reading(&rows).ok_or(Problem::NoRows)?;
+        // A lone column of numbers is a table too, if its rows are given a rate.
+        let lone = || {
+            rows.iter()
+                .position(|row| is_number(row.cell(0)))
+                .filter(|at| rows[*at..].iter().all(|row| row.width() <= 1))
+        };
+        let start = first_reading(&rows).or_else(lone).ok_or(Problem::NoRows)?;
         let mut body = rows.split_off(start);
         let first_line = body[0].line;
         body.retain(|row| row.line == first_line || !row.cell(0).starts_with('#'));
@@ -53,7 +59,9 @@ impl Sample {
             uncomment(row, body[0].cells.len());
         }
         let candidates = &above[above.len().saturating_sub(MOST_HEADER_ROWS)..];
-        let is_wide = |row: &&Row| row.width() > 1 && 2 * row.filled() + 1 >= width.min(row.cells.len()).max(width / 2);
+        let is_wide = |row: &&Row| {
+            row.width() >= width.min(2) && 2 * row.filled() + 1 >= width.min(row.cells.len()).max(width / 2)
+        };
         let candidates: Vec<&Row> = candidates.iter().filter(is_wide).filter(|row| !is_annotation(row)).collect();
         let rank = |row: &&&Row| {
             let distinct =

@@ -108,7 +108,13 @@ impl<'a> Table<'a> {
                 Err(error) => return Err(first_error.unwrap_or(error)),
             }
         }
-        Err(first_error.unwrap_or(Problem::NoRows.into()))
+        match first_error {
+            // A lone column needs no delimiter, but can only be read if its rows are given an interval.
+            None if options.row_interval.is_some() => {
+                Layout::of(self.sample(self.delimiters[0], from)?, self.delimiters[0], &self.stem, options)
+            }
+            error => Err(error.unwrap_or(Problem::NoRows.into())),
+        }
     }
 }
 

@@ -1,0 +1,106 @@
+//! The files that gemelo keeps its own things in: a mark, a format number, a checksum, and parts by name.
+//!
+//! | Bytes | Content |
+//! |---|---|
+//! | 12 | `gemelo twin\n`, or `gemelo seen\n` for a perception memory |
+//! | 4 | The format number, little-endian |
+//! | 4 | CRC-32 of the rest, little-endian |
+//! | rest | A list of names and bytes, each part encoded on its own, all in postcard |
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Error, write_file};
+
+/// One kind of file.
+pub(crate) struct Container {
+    mark: &'static [u8; 12],
+    /// Raise this whenever the encoding of a part changes, and keep reading the earlier ones.
+    format: u32,
+}
+
+pub(crate) const TWIN: Container = Container { mark: b"gemelo twin\n", format: 1 };
+pub(crate) const MEMORY: Container = Container { mark: b"gemelo seen\n", format: 1 };
+
+/// Why a file could not be opened as a container, apart from errors of the system.
+pub(crate) enum Fault {
+    Foreign,
+    Damaged,
+    Newer { found: u32, known: u32 },
+}
+
+/// A file's list of parts in pieces, so that a large part is not copied.
+pub(crate) struct Body(Vec<Vec<u8>>);
+
+/// The parts of a file that was read.
+pub(crate) struct Parts<'a>(Vec<(&'a str, &'a [u8])>);
+
+pub(crate) fn encoded(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("every part is made of types that postcard can encode")
+}
+
+impl Body {
+    pub(crate) fn new(parts: Vec<(&str, Vec<u8>)>) -> Self {
+        let count = encoded(&parts.len());
+        Self(
+            [count]
+                .into_iter()
+                .chain(parts.into_iter().flat_map(|(name, part)| [encoded(&(name, part.len())), part]))
+                .collect(),
+        )
+    }
+
+    pub(crate) fn checksum(&self) -> u32 {
+        let mut hasher = crc32fast::Hasher::new();
+        self.0.iter().for_each(|piece| hasher.update(piece));
+        hasher.finalize()
+    }
+}
+
+impl Parts<'_> {
+    pub(crate) fn get<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        postcard::from_bytes(self.0.iter().find(|(known, _)| *known == name)?.1).ok()
+    }
+
+    /// A part that earlier files lack.
+    pub(crate) fn get_or_default<T: DeserializeOwned + Default>(&self, name: &str) -> Option<T> {
+        if self.0.iter().any(|(known, _)| *known == name) { self.get(name) } else { Some(T::default()) }
+    }
+}
+
+impl Container {
+    pub(crate) fn write(&self, body: &Body, path: &Path) -> Result<(), Error> {
+        let head = [&self.mark[..], &self.format.to_le_bytes(), &body.checksum().to_le_bytes()].concat();
+        write_file(path, |out| [&head].into_iter().chain(&body.0).try_for_each(|bytes| out.write_all(bytes)))
+    }
+
+    /// Opens a file and reads past its mark, unless it has another.
+    pub(crate) fn open(&self, path: &Path) -> std::io::Result<Option<File>> {
+        let (mut file, mut mark) = (File::open(path)?, Vec::new());
+        (&mut file).take(self.mark.len() as u64).read_to_end(&mut mark)?;
+        Ok(self.mark.starts_with(&mark).then_some(file))
+    }
+
+    pub(crate) fn read<T>(
+        &self,
+        path: &Path,
+        decode: impl FnOnce(Parts<'_>) -> Option<T>,
+    ) -> Result<Result<T, Fault>, Error> {
+        let (failed, mut bytes) = (|source| Error::Open { path: path.into(), source }, Vec::new());
+        let Some(mut file) = self.open(path).map_err(failed)? else { return Ok(Err(Fault::Foreign)) };
+        file.read_to_end(&mut bytes).map_err(failed)?;
+        let Some((head, body)) = bytes.split_first_chunk::<8>() else { return Ok(Err(Fault::Damaged)) };
+        let [found, checksum] = [0, 1].map(|at| u32::from_le_bytes(head.as_chunks().0[at]));
+        if found > self.format {
+            return Ok(Err(Fault::Newer { found, known: self.format }));
+        }
+        let parts = Some(body)
+            .filter(|body| found > 0 && crc32fast::hash(body) == checksum)
+            .and_then(|body| postcard::from_bytes(body).ok());
+        Ok(parts.map(Parts).and_then(decode).ok_or(Fault::Damaged))
+    }
+}
