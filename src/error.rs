@@ -19,6 +19,8 @@ pub enum Error {
     Habit(#[from] HabitError),
     #[error(transparent)]
     Perceive(#[from] gemelo_perceive::PerceiveError),
+    #[error(transparent)]
+    Codelets(#[from] gemelo_codelets::Error),
     #[error("{0}")]
     Config(String),
     #[error("{}: cannot be read: {source}", path.display())]

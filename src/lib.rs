@@ -41,6 +41,7 @@ use std::path::Path;
 
 pub use config::{Config, Skip};
 pub use error::Error;
+pub use gemelo_codelets as codelets;
 pub use gemelo_habits::{
     Action, Actuator, Agent, Behaviour, Choice, Habit, HabitError, Location, Record, Trial, Verdict, experiment,
 };
@@ -89,3 +90,8 @@ pub fn read(paths: &[impl AsRef<Path>], config: &Config) -> Result<History, Erro
     overrides::apply(config, &mut history)?;
     Ok(history)
 }
+
+/// Runs the examples of the guides as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/codelets.md")]
+struct Guides;

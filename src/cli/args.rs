@@ -7,8 +7,8 @@ use clap::{Args, Parser, Subcommand};
 use gemelo::{Config, DateOrder, Decimal, Error, History, Profile, Provenance, Span, TimeUnit, Twin};
 
 use crate::commands::{
-    check, compare, completions, convert, demo, edit, experiment, fill, forecast, habits, inspect, learn, perceive,
-    show, trial, whatif,
+    check, compare, completions, convert, demo, edit, experiment, fill, forecast, habits, inspect, learn, node,
+    perceive, remote, show, trial, whatif,
 };
 use crate::terminal::Terminal;
 
@@ -47,6 +47,10 @@ pub(crate) enum Command {
     Perceive(perceive::Perceive),
     Edit(edit::EditCommand),
     Compare(compare::Compare),
+    Node(node::Node),
+    NewNode(node::NewNode),
+    Memories(remote::Memories),
+    Codelets(remote::Codelets),
     Experiment(experiment::Experiment),
     Trial(trial::Trial),
     Completions(completions::Completions),

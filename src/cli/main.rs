@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod service;
 mod terminal;
 mod text;
 

@@ -13,6 +13,7 @@ impl Folder {
     }
 
     pub(crate) fn with(self, name: &str, bytes: impl AsRef<[u8]>) -> Self {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         std::fs::write(self.path(name), bytes).unwrap();
         self
     }
@@ -26,7 +27,11 @@ impl Folder {
     }
 
     pub(crate) fn command(&self, line: &str) -> assert_cmd::Command {
-        let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_gemelo"));
+        self.process(line).into()
+    }
+
+    pub(crate) fn process(&self, line: &str) -> std::process::Command {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_gemelo"));
         command.current_dir(self.0.path()).env_remove("CLICOLOR_FORCE").args(line.split(' '));
         command
     }

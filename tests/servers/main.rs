@@ -2,10 +2,16 @@
 #![expect(clippy::unwrap_used, reason = "helpers of tests may fail the test")]
 
 mod automations;
+mod cluster;
+#[path = "../../crates/codelets/tests/codelets/contract.rs"]
+mod contract;
+mod dct;
 #[path = "../folder/mod.rs"]
 mod folder;
+mod guide;
 mod hub;
 mod media;
+mod memories;
 mod server;
 
 use std::time::{Duration, Instant};

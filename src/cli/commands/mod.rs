@@ -12,7 +12,9 @@ pub(crate) mod forecast;
 pub(crate) mod habits;
 pub(crate) mod inspect;
 pub(crate) mod learn;
+pub(crate) mod node;
 pub(crate) mod perceive;
+pub(crate) mod remote;
 pub(crate) mod show;
 pub(crate) mod trial;
 pub(crate) mod whatif;
@@ -37,6 +39,10 @@ pub(crate) fn run(command: Command, terminal: &Terminal) -> Result<(), Error> {
         Command::Experiment(command) => command.run(terminal),
         Command::Perceive(command) => command.run(terminal),
         Command::Trial(command) => command.run(terminal),
+        Command::Node(command) => command.run(terminal),
+        Command::NewNode(command) => command.run(terminal),
+        Command::Memories(command) => command.run(terminal),
+        Command::Codelets(command) => command.run(terminal),
         Command::Edit(command) => command.run(terminal),
         Command::Compare(command) => command.run(terminal),
         Command::Completions(command) => command.run(),

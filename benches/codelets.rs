@@ -1,0 +1,131 @@
+//! Times codelets and memories. Redis is included if `redis-server` is on the PATH.
+#![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark reports, and may stop at the first failure")]
+
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use gemelo::codelets::memory::Places;
+use gemelo::codelets::{Access, Fields, Listener, Node, Reference, Step, serve};
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() {
+    crowd().await;
+    let folder = tempfile::tempdir().unwrap();
+    let (sender, receiver) = mpsc::sync_channel(0);
+    std::thread::spawn(move || host(sender));
+    let (_host, http) = receiver.recv().unwrap();
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+    let redis = Command::new("redis-server")
+        .args(["--bind", "127.0.0.1", "--save", "", "--port", &port])
+        .stdout(Stdio::null())
+        .spawn();
+    tokio::time::sleep(Duration::from_millis(500)).await;
+    let mut places = vec![("process", String::new()), ("local", folder.path().display().to_string()), ("tcp", http)];
+    match &redis {
+        Ok(_) => places.push(("redis", format!("127.0.0.1:{port}"))),
+        Err(error) => println!("redis-server is left out: {error}"),
+    }
+    for (kind, address) in places {
+        let memories = [0, 1, 2, 3, 4].map(|at| Reference::new(&format!("m{at}"), kind, &address));
+        let (reads, writes) = rates(&memories[0]).await;
+        let (latency, idle) = chain(&memories).await;
+        println!(
+            "{kind:8} {reads:9.0} reads/s {writes:9.0} writes/s   four codelets: median {latency:8.1?}, idle CPU {idle:.2}%"
+        );
+    }
+    if let Ok(mut redis) = redis {
+        redis.kill().and_then(|()| redis.wait()).unwrap();
+    }
+}
+
+/// Another node, on a runtime of its own.
+#[tokio::main(flavor = "current_thread")]
+async fn host(ready: mpsc::SyncSender<(Node, String)>) {
+    let (node, listener) = (Node::new().unwrap(), Listener::bind("127.0.0.1:0").await.unwrap());
+    (0..5).for_each(|at| _ = node.add_memory(Reference::new(&format!("m{at}"), "process", "")).unwrap());
+    ready.send((node.clone(), listener.address().to_string())).unwrap();
+    serve(&node, listener, Access::default(), Vec::new()).unwrap();
+    node.asked_to_end().await;
+}
+
+/// One client, one operation at a time.
+async fn rates(reference: &Reference) -> (f64, f64) {
+    async fn rate(operation: impl AsyncFn(u32)) -> f64 {
+        let (start, mut count) = (Instant::now(), 0);
+        while start.elapsed().as_secs() < 1 {
+            operation(count).await;
+            count += 1;
+        }
+        f64::from(count) / start.elapsed().as_secs_f64()
+    }
+    let memory = Places::default().open(reference).unwrap();
+    let writes = rate(async |count| _ = memory.set(count.into()).await.unwrap()).await;
+    (rate(async |_| _ = memory.read().await.unwrap()).await, writes)
+}
+
+/// From before a stimulus is written until the result can be read, with a pause between stimuli.
+async fn chain(memories: &[Reference; 5]) -> (Duration, f64) {
+    let node = Node::new().unwrap();
+    for pair in memories.windows(2) {
+        add_relay(&node, &pair[0], &pair[1]);
+    }
+    let (first, last, mut times) = (node.memory("m0").unwrap(), node.memory("m4").unwrap(), Vec::new());
+    for stimulus in 0..300 {
+        tokio::time::sleep(Duration::from_millis(5)).await;
+        let (mut result, start) = (last.read().await.unwrap(), Instant::now());
+        first.set((-1 - stimulus).into()).await.unwrap();
+        while result.value() != -1 - stimulus {
+            result = last.wait(result.revision).await.unwrap();
+        }
+        times.push(start.elapsed());
+    }
+    times.sort();
+    let idle = idle().await;
+    node.shutdown().await;
+    (times[times.len() / 2], idle)
+}
+
+async fn crowd() {
+    let node = Node::new().unwrap();
+    let memory = |at: usize| Reference::new(&format!("m{at}"), "process", "");
+    (0..10_000).for_each(|at| add_relay(&node, &memory(at), &memory(at + 1)));
+    let (last, mut took) = (node.memory("m10000").unwrap(), Duration::ZERO);
+    for stimulus in 0..12 {
+        let (mut result, start) = (last.read().await.unwrap(), Instant::now());
+        node.memory("m0").unwrap().set(stimulus.into()).await.unwrap();
+        while result.value() != stimulus {
+            result = last.wait(result.revision).await.unwrap();
+        }
+        took = start.elapsed();
+    }
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap().trim();
+    println!("10,000 codelets in a chain: {took:.1?} from end to end, {peak} at most, idle CPU {:.2}%", idle().await);
+    node.shutdown().await;
+}
+
+fn add_relay(node: &Node, from: &Reference, to: &Reference) {
+    let mut fields = Fields::default();
+    (fields.inputs, fields.outputs) = (vec![from.clone()], vec![to.clone()]);
+    let copy = |step: &mut Step| {
+        let (value, output) =
+            (step.inputs().next().map(|(_, own)| own.value().clone()), step.fields().outputs[0].name.clone());
+        step.output(&output, value);
+        Ok(())
+    };
+    node.add(&to.name, fields, move || copy).unwrap();
+}
+
+/// This process's share of one core over five seconds, in percent.
+async fn idle() -> f64 {
+    let used = || {
+        let threads = std::fs::read_dir("/proc/self/task").unwrap().flatten();
+        let times = threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")));
+        times.flat_map(|text| text.split(' ').next().unwrap().parse::<f64>()).sum::<f64>()
+    };
+    tokio::time::sleep(Duration::from_secs(11)).await;
+    let before = used();
+    tokio::time::sleep(Duration::from_secs(5)).await;
+    (used() - before) / 5e7
+}

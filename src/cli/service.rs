@@ -1,0 +1,38 @@
+//! What the commands that keep running share: a runtime, logs, and an orderly end.
+
+use gemelo::Error;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::terminal::Terminal;
+
+/// Runs asynchronous work to its end, with logs on standard error: lines for people, or with `--json` for programs.
+pub(crate) fn run(terminal: &Terminal, work: impl Future<Output = Result<(), Error>>) -> Result<(), Error> {
+    use tracing_subscriber::prelude::*;
+    let ours = tracing_subscriber::filter::Targets::new().with_target("gemelo", tracing::Level::INFO);
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let lines = if terminal.is_json { lines.json().flatten_event(true).boxed() } else { lines.boxed() };
+    tracing_subscriber::registry().with(lines).with(ours).init();
+    let runtime =
+        tokio::runtime::Runtime::new().map_err(|error| Error::Config(format!("threads cannot be started: {error}")))?;
+    let result = runtime.block_on(work);
+    runtime.shutdown_background();
+    result
+}
+
+/// Returns on Ctrl-C, or when the system asks the process to end. The signals are caught from this call on.
+pub(crate) fn interrupted() -> impl Future<Output = ()> {
+    let signals = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal);
+    async {
+        match signals {
+            [Ok(mut a), Ok(mut b), Ok(mut c)] => {
+                _ = tokio::select! { own = a.recv() => own, own = b.recv() => own, own = c.recv() => own }
+            }
+            _ => std::future::pending().await,
+        }
+    }
+}
+
+/// A secret from the environment, which unlike an argument is not shown to other users of the machine.
+pub(crate) fn secret(variable: &str) -> Option<String> {
+    std::env::var(variable).ok().map(|secret| secret.trim().to_owned()).filter(|secret| !secret.is_empty())
+}
