@@ -63,6 +63,8 @@ pub struct Config {
     pub start: Option<String>,
     /// How media are perceived.
     pub perception: gemelo_perceive::Settings,
+    /// How the twin runs live.
+    pub live: crate::live::LiveSettings,
     /// A folder of twins to reuse models from, and to add each new twin to.
     pub library: Option<PathBuf>,
     /// In an update, learn from readings that raise alarms too.

@@ -21,6 +21,10 @@ pub enum Error {
     Perceive(#[from] gemelo_perceive::PerceiveError),
     #[error(transparent)]
     Codelets(#[from] gemelo_codelets::Error),
+    #[error(transparent)]
+    Store(#[from] gemelo_store::StoreError),
+    #[error(transparent)]
+    Connect(#[from] gemelo_connect::ConnectError),
     #[error("{0}")]
     Config(String),
     #[error("{}: cannot be read: {source}", path.display())]

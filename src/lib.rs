@@ -32,12 +32,17 @@ mod error;
 mod graphviz;
 mod inspection;
 mod library;
+pub mod live;
 mod output;
 mod overrides;
 mod perception;
+mod summary;
 mod twin;
+pub mod web;
 
 use std::path::Path;
+
+use gemelo_store::Reader;
 
 pub use config::{Config, Skip};
 pub use error::Error;
@@ -49,8 +54,8 @@ pub use gemelo_house::{self as house, House};
 pub use gemelo_ingest::{DateOrder, Decimal, Problem, ReadError, TimeUnit, limits};
 pub use gemelo_perceive as perceive;
 pub use gemelo_series::{
-    Cause, Column, Frame, Grid, History, Kind, Period, Profile, Progress, Recording, Sampling, Schema, Series, Signal,
-    Skipped, Source, Span, Time,
+    Cause, Column, Datum, Frame, Grid, History, Kind, Period, Profile, Progress, Reading, Recording, Sampling, Schema,
+    Series, Signal, Skipped, Source, Span, Time,
 };
 pub use gemelo_world::*;
 pub use graphviz::graphviz;
@@ -60,32 +65,42 @@ pub use output::{
     write_scores, write_wide,
 };
 pub use perception::{PerceiveOptions, Perceived, Sources, open_memory, perceive, save_memory};
+pub use summary::habit_summaries;
 pub use twin::{Provenance, Twin};
 
 /// Reads files and folders into one history, and applies the configuration's overrides. `-` is standard input.
-/// Sound, video and pictures become the signals that [`perceive()`] gives.
+/// A live twin's data folder is a history too. Sound, video and pictures become the signals that [`perceive()`] gives.
 ///
 /// # Errors
 /// If a file cannot be read or is ambiguous, or the configuration is wrong.
 pub fn read(paths: &[impl AsRef<Path>], config: &Config) -> Result<History, Error> {
     let is_media = |path: &&Path| perceive::Media::named(path).map_or(true, |media| media.is_recognised());
     let (media, tables): (Vec<&Path>, Vec<&Path>) = paths.iter().map(AsRef::as_ref).partition(is_media);
+    let (stores, tables): (Vec<&Path>, Vec<&Path>) = tables.into_iter().partition(|path| Reader::find(path).is_some());
     let mut history =
         if tables.is_empty() { History::default() } else { gemelo_ingest::read(&tables, &config.read_options()?)? };
+    let always = Period { start: Time(i64::MIN), end: Time(i64::MAX) };
+    let mut others: Vec<History> = stores
+        .into_iter()
+        .filter_map(Reader::find)
+        .map(|file| Reader::open(&file)?.history(always))
+        .collect::<Result<_, _>>()?;
     if !media.is_empty() {
-        let seen = perceive(&media, &PerceiveOptions::default(), config)?.history;
+        others.push(perceive(&media, &PerceiveOptions::default(), config)?.history);
+        history
+            .notes
+            .extend(config.start.is_none().then(|| "media are timed from 1970-01-01 (--start changes this)".into()));
+    }
+    for seen in others {
         if let Some(twice) = seen.series.iter().find(|series| history.get(&series.name).is_some()) {
             return Err(Error::Config(format!(
-                "`{}` comes both from media and from a table; give only one of them",
+                "`{}` comes from a store or media and from another source; `gemelo convert` each to a table first",
                 twice.name
             )));
         }
         history.series.extend(seen.series);
         history.sources.extend(seen.sources);
         history.notes.extend(seen.notes);
-        history
-            .notes
-            .extend(config.start.is_none().then(|| "media are timed from 1970-01-01 (--start changes this)".into()));
     }
     overrides::apply(config, &mut history)?;
     Ok(history)

@@ -2,7 +2,7 @@
 
 use gemelo_series::unit::{self, Conversion};
 use gemelo_series::{UnknownName, listed};
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobMatcher};
 
 use crate::{Config, Error, History, Kind};
 
@@ -10,15 +10,7 @@ pub(crate) fn apply(config: &Config, history: &mut History) -> Result<(), Error>
     let names: Vec<String> = history.series.iter().map(|series| series.name.clone()).collect();
     let mut notes = Vec::new();
     let mut matching = |pattern: &String| -> Result<Vec<usize>, Error> {
-        // Brackets and braces are common in names, so only `*` and `?` are special.
-        let escaped: String = pattern
-            .chars()
-            .map(|c| if "*?".contains(c) { c.into() } else { globset::escape(&c.to_string()) })
-            .collect();
-        let glob = GlobBuilder::new(&escaped).backslash_escape(false).build();
-        let glob = glob
-            .map_err(|error| Error::Config(format!("the pattern `{pattern}` is wrong: {}", error.kind())))?
-            .compile_matcher();
+        let glob = glob(pattern)?;
         let found: Vec<usize> = (0..names.len()).filter(|at| glob.is_match(&names[*at])).collect();
         if found.is_empty()
             && let Err(unknown) = UnknownName::find("signal", pattern, names.iter().map(String::as_str))
@@ -27,7 +19,7 @@ pub(crate) fn apply(config: &Config, history: &mut History) -> Result<(), Error>
         }
         Ok(found)
     };
-    let mut kept = vec![config.include.is_empty(); names.len()];
+    let mut kept: Vec<bool> = names.iter().map(|name| config.include.is_empty() && !is_own_output(name)).collect();
     for (patterns, keeps) in [(&config.include, true), (&config.exclude, false)] {
         for pattern in patterns {
             matching(pattern)?.into_iter().for_each(|at| kept[at] = keeps);
@@ -68,7 +60,10 @@ pub(crate) fn apply(config: &Config, history: &mut History) -> Result<(), Error>
             listed(&names)
         )));
     }
-    notes.extend((!left_out.is_empty()).then(|| format!("left out by the configuration: {}", listed(left_out))));
+    notes.extend(
+        (!left_out.is_empty())
+            .then(|| format!("left out by the configuration, or as gemelo's own output: {}", listed(left_out))),
+    );
     let mut kept = kept.into_iter();
     history.series.retain(|_| kept.next() == Some(true));
     history.notes.extend(notes);
@@ -80,4 +75,34 @@ fn longest_last<'a, T>(rules: impl IntoIterator<Item = (&'a String, T)>) -> Vec<
     let mut rules: Vec<_> = rules.into_iter().collect();
     rules.sort_by_key(|(pattern, _)| pattern.len());
     rules
+}
+
+/// The configuration's `include` and `exclude`, for signals that come one at a time.
+pub(crate) struct Filter([Vec<GlobMatcher>; 2]);
+
+impl Filter {
+    pub(crate) fn new(config: &Config) -> Result<Self, Error> {
+        let globs = |patterns: &[String]| patterns.iter().map(|pattern| glob(pattern)).collect::<Result<_, _>>();
+        Ok(Self([globs(&config.include)?, globs(&config.exclude)?]))
+    }
+
+    pub(crate) fn keeps(&self, name: &str) -> bool {
+        let [included, excluded] = self.0.each_ref().map(|globs| globs.iter().any(|glob| glob.is_match(name)));
+        (included || self.0[0].is_empty()) && !excluded && !is_own_output(name)
+    }
+}
+
+/// What the live twin shows in Home Assistant comes back in that one's history, and must not become an input.
+fn is_own_output(name: &str) -> bool {
+    name.split_once('.').is_some_and(|(_, object)| object.starts_with("gemelo_"))
+}
+
+/// Brackets and braces are common in names, so only `*` and `?` are special.
+fn glob(pattern: &str) -> Result<GlobMatcher, Error> {
+    let escaped: String =
+        pattern.chars().map(|c| if "*?".contains(c) { c.into() } else { globset::escape(&c.to_string()) }).collect();
+    let glob = GlobBuilder::new(&escaped).backslash_escape(false).build();
+    Ok(glob
+        .map_err(|error| Error::Config(format!("the pattern `{pattern}` is wrong: {}", error.kind())))?
+        .compile_matcher())
 }

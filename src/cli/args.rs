@@ -8,7 +8,7 @@ use gemelo::{Config, DateOrder, Decimal, Error, History, Profile, Provenance, Sp
 
 use crate::commands::{
     check, compare, completions, convert, demo, edit, experiment, fill, forecast, habits, inspect, learn, node,
-    perceive, remote, show, trial, whatif,
+    perceive, remote, report, run, show, trial, whatif,
 };
 use crate::terminal::Terminal;
 
@@ -38,6 +38,7 @@ pub(crate) enum Command {
     Convert(convert::Convert),
     Learn(learn::Learn),
     Show(show::Show),
+    Report(report::Report),
     Fill(fill::Fill),
     Forecast(forecast::Forecast),
     #[command(name = "whatif")]
@@ -47,6 +48,8 @@ pub(crate) enum Command {
     Perceive(perceive::Perceive),
     Edit(edit::EditCommand),
     Compare(compare::Compare),
+    Run(run::Run),
+    Backup(run::Backup),
     Node(node::Node),
     NewNode(node::NewNode),
     Memories(remote::Memories),

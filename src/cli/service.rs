@@ -36,3 +36,18 @@ pub(crate) fn interrupted() -> impl Future<Output = ()> {
 pub(crate) fn secret(variable: &str) -> Option<String> {
     std::env::var(variable).ok().map(|secret| secret.trim().to_owned()).filter(|secret| !secret.is_empty())
 }
+
+/// Listens for the dashboard, with the passwords in the environment.
+pub(crate) async fn site(address: Option<&str>) -> Result<gemelo::web::Site, Error> {
+    gemelo::web::Site::bind(
+        address.unwrap_or("127.0.0.1:8470"),
+        secret("GEMELO_PASSWORD"),
+        secret("GEMELO_VIEWER_PASSWORD"),
+    )
+    .await
+}
+
+/// A folder that is gone when this is dropped.
+pub(crate) fn scratch() -> Result<tempfile::TempDir, Error> {
+    tempfile::tempdir().map_err(|source| Error::Write { path: std::env::temp_dir(), source })
+}

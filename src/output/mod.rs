@@ -96,17 +96,7 @@ pub fn write_history(history: &History, path: impl AsRef<Path>) -> Result<(), Er
         .map(|(name, holds, _)| Heading { name: (*name).into(), holds: *holds })
         .collect();
 
-    let next = |series: usize, at: usize| history.series[series].times.get(at).map(|time| Reverse((*time, series, at)));
-    let mut heads: BinaryHeap<_> = (0..history.series.len()).filter_map(|series| next(series, 0)).collect();
-    let mut in_order = std::iter::from_fn(|| {
-        let mut head = heads.peek_mut()?;
-        let Reverse((_, series, at)) = *head;
-        match next(series, at + 1) {
-            Some(following) => *head = following,
-            None => _ = PeekMut::pop(head),
-        }
-        Some((&history.series[series], at))
-    });
+    let mut in_order = in_order(history.series.iter().collect());
     let chunks = std::iter::from_fn(|| -> Option<Chunk<'_>> {
         let rows: Vec<(&Series, usize)> = in_order.by_ref().take(CHUNK_CELLS / 4).collect();
         let count = Some(rows.len()).filter(|count| *count > 0)?;
@@ -190,4 +180,20 @@ pub fn write_wide(all: &[Series], path: impl AsRef<Path>) -> Result<(), Error> {
     };
     let rows = all.first().map_or(0, |series| series.times.len());
     write(path.as_ref(), &headings, [(rows, Box::new(cell) as _)].into_iter())
+}
+
+/// Each reading as its series and position, in order of time and then of the series.
+pub(crate) fn in_order(all: Vec<&Series>) -> impl Iterator<Item = (&Series, usize)> {
+    let next =
+        |all: &[&Series], series: usize, at: usize| all[series].times.get(at).map(|time| Reverse((*time, series, at)));
+    let mut heads: BinaryHeap<_> = (0..all.len()).filter_map(|series| next(&all, series, 0)).collect();
+    std::iter::from_fn(move || {
+        let mut head = heads.peek_mut()?;
+        let Reverse((_, series, at)) = *head;
+        match next(&all, series, at + 1) {
+            Some(following) => *head = following,
+            None => _ = PeekMut::pop(head),
+        }
+        Some((all[series], at))
+    })
 }

@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "helpers of tests may fail the test")]
 
 mod answers;
+mod api;
 mod changes;
 mod config;
 mod failures;
@@ -10,6 +11,7 @@ mod folder;
 mod habits;
 mod perceive;
 mod reading;
+mod replay;
 
 use std::sync::LazyLock;
 

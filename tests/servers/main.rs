@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "helpers of tests may fail the test")]
 
 mod automations;
+mod browser;
 mod cluster;
 #[path = "../../crates/codelets/tests/codelets/contract.rs"]
 mod contract;
@@ -10,8 +11,10 @@ mod dct;
 mod folder;
 mod guide;
 mod hub;
+mod live;
 mod media;
 mod memories;
+mod pages;
 mod server;
 
 use std::time::{Duration, Instant};

@@ -259,6 +259,27 @@ impl Behaviour {
         Ok(all.filter(|series| self.actuators.iter().any(|own| own.signal == series.name)).collect())
     }
 
+    /// The signals that the habit with this id watches, asks about or sets.
+    pub fn signals_of(&self, id: &str) -> Vec<&str> {
+        let sensors = self.habits.iter().filter(|habit| habit.id == id).flat_map(Habit::sensors);
+        sensors.map(|sensor| self.sensory[sensor].signal.name.as_str()).collect()
+    }
+
+    /// Whether these readings of a habit's actuator show what the habit would have set it to.
+    pub fn is_fulfilled(&self, id: &str, series: &Series) -> bool {
+        let mut goals = self.habits.iter().filter(|habit| habit.id == id).map(|habit| habit.goal);
+        goals.any(|goal| {
+            self.sensory[goal.actuator].sense(goal.actuator, series).any(|reading| goal.is_met(reading.value))
+        })
+    }
+
+    /// A copy whose signals have the names that their source now gives them, for export.
+    pub fn renamed(&self, name: impl Fn(&str) -> String) -> Self {
+        let mut renamed = self.clone();
+        renamed.sensory.iter_mut().for_each(|own| own.signal.name = name(&own.signal.name));
+        renamed
+    }
+
     /// The signals that the chosen habits need and a history lacks.
     pub fn lacking(&self, history: &History, choice: &Choice) -> Vec<&str> {
         let needed = self.chosen(choice).unwrap_or_default().into_iter().flat_map(Habit::sensors);

@@ -20,8 +20,9 @@ use std::path::Path;
 use gemelo_series::History;
 use rayon::prelude::*;
 
-pub use cell::spreadsheet_safe;
+pub use cell::{is_missing, spreadsheet_safe};
 pub use error::{Problem, ReadError};
+pub use home_assistant::attribute_signals;
 pub use options::{DateOrder, Decimal, ReadOptions, TimeUnit, zone_named};
 
 /// Reads files and folders into one history. The path `-` is standard input.

@@ -83,7 +83,8 @@ pub struct Series {
 }
 
 /// What a source says about the time between two readings.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Recording {
     /// Nothing; the readings themselves decide.
     #[default]
@@ -181,12 +182,23 @@ pub enum Cause {
     Restart,
     /// gemelo itself, acting on a habit.
     Twin,
+    /// No change: a broker kept this value from some earlier time.
+    Retained,
 }
 
 impl Cause {
     /// The cause with this label in any letter case, or `None` for any other text.
     pub fn labelled(label: &str) -> Self {
-        let all = [Self::User, Self::Automation, Self::Logic, Self::Override, Self::Device, Self::Restart, Self::Twin];
+        let all = [
+            Self::User,
+            Self::Automation,
+            Self::Logic,
+            Self::Override,
+            Self::Device,
+            Self::Restart,
+            Self::Twin,
+            Self::Retained,
+        ];
         all.into_iter().find(|cause| cause.label().eq_ignore_ascii_case(label)).unwrap_or_default()
     }
 
@@ -201,6 +213,7 @@ impl Cause {
             Self::Device => "device",
             Self::Restart => "restart",
             Self::Twin => "gemelo",
+            Self::Retained => "retained",
         }
     }
 }

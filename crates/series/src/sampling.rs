@@ -32,6 +32,15 @@ impl fmt::Display for Sampling {
 }
 
 impl Sampling {
+    /// How old a reading may be before the next is overdue.
+    pub fn patience(self) -> Span {
+        match self {
+            Self::Every(period) => period + Span(period.0 / 2),
+            Self::Uneven(longest) => longest,
+            Self::OnChange => Span(i64::MAX),
+        }
+    }
+
     /// Recognises the sampling from the times and values of a series.
     pub fn of(series: &Series) -> Self {
         let (gaps, tabular) = (gaps(series), series.recording == Recording::Table);

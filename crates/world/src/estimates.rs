@@ -47,6 +47,27 @@ pub struct Estimates {
 }
 
 impl Estimates {
+    /// Only its last rows.
+    #[must_use]
+    pub fn last_rows(mut self, count: usize) -> Self {
+        let first = self.times.len().saturating_sub(count);
+        let columns = self.signals.iter_mut().flat_map(|own| [&mut own.values, &mut own.low, &mut own.high]);
+        columns.for_each(|values| *values = values.split_off(first));
+        Self { times: self.times.split_off(first), ..self }
+    }
+
+    /// With later rows of the same signals after its own.
+    #[must_use]
+    pub fn followed_by(mut self, later: Self) -> Self {
+        self.times.extend(later.times);
+        for (own, later) in self.signals.iter_mut().zip(later.signals) {
+            own.values.extend(later.values);
+            own.low.extend(later.low);
+            own.high.extend(later.high);
+        }
+        self
+    }
+
     /// The column of the signal with this name.
     pub fn get(&self, name: &str) -> Option<&Estimated> {
         self.signals.iter().find(|signal| signal.name == name)

@@ -4,11 +4,15 @@ use std::path::PathBuf;
 
 use clap::Args;
 use gemelo::house::{ACTUATORS, SOUND_RATE, START, STEP, kitchen_sound};
+use gemelo::live::Live;
 use gemelo::perceive::{Chunk, Event, Memory, Mind, Modality, Senses, Stream};
-use gemelo::{Choice, Config, Error, Estimates, FalseAlarms, Form, History, House, Origins, Plan, Span, Time, Twin};
+use gemelo::{
+    Choice, Config, Error, Estimates, FalseAlarms, Form, History, House, Origins, Period, Plan, Span, Time, Twin,
+};
 use gemelo_series::plural;
 use serde_json::{Value, json};
 
+use crate::service;
 use crate::terminal::Terminal;
 use crate::text::estimates::{effects, interval, spelled};
 use crate::text::twin::{self, Detail};
@@ -19,11 +23,17 @@ const LATER_DAYS: u32 = 7;
 
 /// Simulate a house, learn its twin, and show each kind of answer
 #[derive(Args)]
-#[command(after_help = "Examples:\n  gemelo demo\n  gemelo demo -o playground")]
+#[command(after_help = "Examples:\n  gemelo demo\n  gemelo demo -o playground\n  gemelo demo --serve")]
 pub(crate) struct Demo {
     /// Keep the history, the twin and the answers in this folder
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// Keep the house running, with the dashboard
+    #[arg(long)]
+    serve: bool,
+    /// Where to serve it [default: 127.0.0.1:8470]
+    #[arg(long, value_name = "ADDRESS", requires = "serve")]
+    listen: Option<String>,
 }
 
 /// The house, its twin, and the page that tells their story.
@@ -54,15 +64,52 @@ impl Demo {
         let mut tour = Tour { truth, now, twin, config, folder: self.output, page };
         tour.keep("house.csv", |path| gemelo::write_history(&history, path))?;
         tour.keep("house.twin", |path| tour.twin.save(path))?;
-        let json = json!({ "twin": twin::json(&tour.twin), "fill": tour.dead_sensor()?, "forecast": tour.forecast(&history)?, "whatif": tour.cold_radiator()?, "check": tour.broken_sensor()?, "habits": tour.habits()?, "perceive": tour.kettle()? });
+        let json = json!({ "twin": tour.twin.summary(), "fill": tour.dead_sensor()?, "forecast": tour.forecast(&history)?, "whatif": tour.cold_radiator()?, "check": tour.broken_sensor()?, "habits": tour.habits()?, "perceive": tour.kettle()? });
 
         tour.page.heading("Next");
         tour.page.line(&match &tour.folder {
-            Some(folder) => format!("The history, the twin and the answers are in {}.", folder.display()),
+            Some(folder) => format!("The history, the twin, the answers and report.html are in {}.", folder.display()),
             None => "`gemelo demo -o playground` keeps these files to try the other commands on.".into(),
         });
         tour.page.line("For your own readings: `gemelo learn history.csv -o home.twin`");
-        terminal.result("-", &json, || tour.page.finish())
+        terminal.result("-", &json, || tour.page.finish())?;
+        if self.serve { service::run(terminal, serve(&tour.twin, tour.config, self.listen.as_deref())) } else { Ok(()) }
+    }
+}
+
+/// Runs the house at a minute a second, with the bedroom's thermometer broken since the morning and the kitchen's dead.
+async fn serve(twin: &Twin, mut config: Config, address: Option<&str>) -> Result<(), Error> {
+    let (interrupted, site, folder) = (service::interrupted(), service::site(address).await?, service::scratch()?);
+    let (mut house, learned) = (House::new(365, 0).history(), twin.world().grid().end());
+    let today = learned + Span::HOUR * 90;
+    offset(&mut house, "bedroom/temperature", Period { start: today - Span::HOUR * 9, end: today + Span::DAY });
+    let dead = [Period { start: today - Span::HOUR * 20, end: today + Span::DAY * 2 }];
+    house
+        .series
+        .iter_mut()
+        .filter(|series| series.name == "kitchen/temperature")
+        .for_each(|series| series.blank(&dead));
+    twin.save(folder.path().join("house.twin"))?;
+    (config.live.data, config.live.twin) = (Some(folder.path().into()), Some(folder.path().join("house.twin")));
+    config.progress = gemelo::Progress::default();
+    let live = Live::for_replay(config, learned + Span(1)).await?;
+    live.import(&house.during(|time| time <= learned))?;
+    live.replay(&house.during(|time| time > learned && time <= today), None, false).await?;
+    let rest = house.during(|time| time > today);
+    tokio::select! { () = interrupted => {}, () = site.serve(live.clone()) => {}, ended = live.replay(&rest, Some(60.0), false) => { ended?; } }
+    live.stop().await;
+    Ok(())
+}
+
+/// Makes a thermometer read 2 °C high.
+fn offset(history: &mut History, signal: &str, period: Period) {
+    for series in history.series.iter_mut().filter(|series| series.name == signal) {
+        series
+            .times
+            .iter()
+            .zip(&mut series.values)
+            .filter(|(time, _)| period.contains(**time))
+            .for_each(|(_, value)| *value += 2.0);
     }
 }
 
@@ -112,14 +159,8 @@ impl Tour {
     fn broken_sensor(&mut self) -> Result<Value, Error> {
         const SIGNAL: &str = "bedroom/temperature";
         let (mut history, start) = (self.truth.clone(), self.now + Span::HOUR * 81);
-        for series in history.series.iter_mut().filter(|series| series.name == SIGNAL) {
-            let broken = series
-                .times
-                .iter()
-                .zip(&mut series.values)
-                .filter(|(time, _)| (start..start + Span::DAY).contains(*time));
-            broken.for_each(|(_, value)| *value += 2.0);
-        }
+        offset(&mut history, SIGNAL, Period { start, end: start + Span::DAY });
+        self.keep("report.html", |path| gemelo::web::write_report(&self.twin, Some(&history), "house", &path))?;
         self.keep("broken.csv", |path| gemelo::write_history(&history, path))?;
         let check = self.twin.world().check(&history, FalseAlarms::default())?;
         self.page.heading(&format!(

@@ -65,7 +65,7 @@ impl Habits {
             );
             return gemelo::write_file(&self.to.output, |out| out.write_all(yaml.as_bytes()));
         }
-        let json = json!({ "habits": habits::json(behaviour), "actuators": behaviour.actuators(), "window": behaviour.window() });
+        let json = json!({ "habits": gemelo::habit_summaries(behaviour), "actuators": behaviour.actuators(), "window": behaviour.window() });
         terminal.result(&self.to.output, &json, || habits::page(behaviour, &chosen).finish())
     }
 

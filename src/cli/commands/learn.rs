@@ -80,7 +80,7 @@ impl Learn {
             .filter(|_| config.library.is_some())
             .into_iter()
             .for_each(|reuse| comparison::reuse(&mut page, reuse));
-        terminal.result("-", &twin::json(&twin), || page.finish())
+        terminal.result("-", &twin.summary(), || page.finish())
     }
 
     fn bring_up_to_date(&self, terminal: &Terminal) -> Result<(), Error> {

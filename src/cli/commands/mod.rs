@@ -15,6 +15,8 @@ pub(crate) mod learn;
 pub(crate) mod node;
 pub(crate) mod perceive;
 pub(crate) mod remote;
+pub(crate) mod report;
+pub(crate) mod run;
 pub(crate) mod show;
 pub(crate) mod trial;
 pub(crate) mod whatif;
@@ -31,6 +33,7 @@ pub(crate) fn run(command: Command, terminal: &Terminal) -> Result<(), Error> {
         Command::Convert(command) => command.run(terminal),
         Command::Learn(command) => command.run(terminal),
         Command::Show(command) => command.run(terminal),
+        Command::Report(command) => command.run(terminal),
         Command::Fill(command) => command.run(terminal),
         Command::Forecast(command) => command.run(terminal),
         Command::WhatIf(command) => command.run(terminal),
@@ -43,6 +46,8 @@ pub(crate) fn run(command: Command, terminal: &Terminal) -> Result<(), Error> {
         Command::NewNode(command) => command.run(terminal),
         Command::Memories(command) => command.run(terminal),
         Command::Codelets(command) => command.run(terminal),
+        Command::Run(command) => command.run(terminal),
+        Command::Backup(command) => command.run(terminal),
         Command::Edit(command) => command.run(terminal),
         Command::Compare(command) => command.run(terminal),
         Command::Completions(command) => command.run(),

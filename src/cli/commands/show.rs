@@ -31,7 +31,7 @@ impl Show {
         if self.graphviz {
             return gemelo::write_file(&self.output, |out| out.write_all(gemelo::graphviz(twin.world()).as_bytes()));
         }
-        terminal.result(&self.output, &twin::json(&twin), || {
+        terminal.result(&self.output, &twin.summary(), || {
             twin::page(&twin, &self.twin.to_string_lossy(), Detail::Everything).finish()
         })
     }

@@ -2,31 +2,12 @@
 
 use gemelo::{Behaviour, Habit, Profile};
 use gemelo_series::{listed, plural};
-use serde_json::{Value, json};
 
 use super::Page;
 use super::twin::Detail;
 
 /// In a screenful, the most habits.
 const MOST_HABITS: usize = 8;
-
-pub(crate) fn json(behaviour: &Behaviour) -> Vec<Value> {
-    let habit = |habit: &Habit| {
-        json!({
-            "id": habit.id,
-            "sentence": habit.sentence,
-            "signal": habit.signal,
-            "value": habit.value,
-            "offered": habit.is_offered(),
-            "verdict": habit.verdict.to_string(),
-            "confidence": habit.confidence,
-            "right": habit.record.right(),
-            "tried": habit.record.trials.len(),
-            "coverage": habit.record.coverage(),
-        })
-    };
-    behaviour.habits().iter().map(habit).collect()
-}
 
 /// The part about habits in a twin's summary.
 pub(crate) fn summary(page: &mut Page, behaviour: &Behaviour, name: &str, detail: Detail) {

@@ -2,7 +2,6 @@
 
 use gemelo::{Accuracy, Kind, Score, Signal, Twin, World};
 use gemelo_series::{listed, plural};
-use serde_json::{Value, json};
 
 use super::{Page, figure, moment, percent};
 
@@ -17,33 +16,6 @@ pub(crate) enum Detail {
 const MOST_SIGNALS: usize = 20;
 const MOST_LINKS: usize = 5;
 
-pub(crate) fn json(twin: &Twin) -> Value {
-    let (world, grid) = (twin.world(), twin.world().grid());
-    let unpredictable: Vec<&String> =
-        world.accuracy().iter().filter(|own| !own.is_predictable()).map(|own| &own.signal).collect();
-    json!({
-        "start": grid.start,
-        "end": grid.end(),
-        "step": grid.step,
-        "timezone": twin.timezone().unwrap_or("UTC".into()),
-        "files": twin.provenance().files,
-        "readings": twin.provenance().readings,
-        "notes": notes(twin),
-        "changes": world.changes(),
-        "inputs": world.inputs(),
-        "reuse": twin.reuse(),
-        "signals": world.schema().signals,
-        "entities": world.entities(),
-        "links": world.links(),
-        "held_out_from": world.held_out_from(),
-        "scored_horizon": world.scored_horizon(),
-        "accuracy": world.accuracy(),
-        "unpredictable": unpredictable,
-    "habits": super::habits::json(twin.behaviour()),
-    "actuators": twin.behaviour().actuators(),
-    })
-}
-
 pub(crate) fn page(twin: &Twin, name: &str, detail: Detail) -> Page {
     let (mut page, world, grid) = (Page::default(), twin.world(), twin.world().grid());
     let signals = plural(world.schema().signals.len(), "signal");
@@ -51,16 +23,12 @@ pub(crate) fn page(twin: &Twin, name: &str, detail: Detail) -> Page {
     let (readings, files) = (plural(twin.provenance().readings, "reading"), plural(twin.provenance().files, "file"));
     let (start, end, length) = (moment(grid.start), moment(grid.end()), (grid.end() - grid.start).roughly());
     page.line(&format!("From {readings} in {files}: {start} to {end} UTC ({length}), at a step of {}", grid.step));
-    page.bullets(notes(twin).into_iter().chain(world.changes()));
+    page.bullets(twin.notes().chain(world.changes()));
     entities(&mut page, world, detail);
     links(&mut page, world, detail);
     accuracy(&mut page, world, name, detail);
     super::habits::summary(&mut page, twin.behaviour(), name, detail);
     page
-}
-
-fn notes(twin: &Twin) -> Vec<&String> {
-    twin.provenance().notes.iter().chain(&twin.world().schema().notes).collect()
 }
 
 fn entities(page: &mut Page, world: &World, detail: Detail) {

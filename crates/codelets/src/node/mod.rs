@@ -217,6 +217,11 @@ impl Node {
         self.0.ending.cancelled().await;
     }
 
+    /// Whether it has been asked to end, or is shutting down.
+    pub fn is_ending(&self) -> bool {
+        self.0.ending.is_cancelled()
+    }
+
     /// Stops every codelet, and waits until all of their processes are gone.
     pub async fn shutdown(&self) {
         self.0.ending.cancel();

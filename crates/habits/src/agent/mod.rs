@@ -8,7 +8,7 @@ mod sensory;
 use std::sync::Arc;
 
 use gemelo_series::{Series, Time};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use behavioural::Behavioural;
 use motor::Motor;
@@ -21,7 +21,7 @@ use crate::place::Place;
 use crate::{Behaviour, Habit};
 
 /// Something that a habit would do.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Action {
     /// When.
     pub time: Time,

@@ -24,8 +24,9 @@ impl Percept {
     /// The percept after a reading, if the reading changes it.
     pub(crate) fn after(self, reading: Reading) -> Option<Self> {
         let is_same = reading.value == self.value || (reading.value.is_nan() && self.value.is_nan());
-        let before = if reading.cause == Cause::Restart { f64::NAN } else { self.value };
-        (!is_same || reading.cause == Cause::Restart).then_some(Self {
+        let is_ageless = matches!(reading.cause, Cause::Restart | Cause::Retained);
+        let before = if is_ageless { f64::NAN } else { self.value };
+        (!is_same || is_ageless).then_some(Self {
             value: reading.value,
             before,
             since: reading.time,

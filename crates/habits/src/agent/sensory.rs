@@ -64,7 +64,7 @@ impl Sensory {
 
     /// The readings of a series, as those of the sensor with this number. Hourly statistics are no events.
     pub(crate) fn sense<'a>(&self, sensor: usize, series: &'a Series) -> impl Iterator<Item = Reading> + use<'a> {
-        let values = self.signal.decode(series).map(|(values, _)| values).unwrap_or_default();
+        let values = self.signal.decode(series).map_or(vec![f64::NAN; series.values.len()], |(values, _)| values);
         values.into_iter().enumerate().skip(series.hourly).map(move |(at, value)| Reading {
             time: series.times[at],
             sensor,

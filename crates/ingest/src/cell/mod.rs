@@ -35,7 +35,7 @@ pub(crate) fn plain(cell: &str) -> &str {
 }
 
 /// Whether a text is one of the ways to say "no reading".
-pub(crate) fn is_missing(text: &str) -> bool {
+pub fn is_missing(text: &str) -> bool {
     const WORDS: &str = "unavailable unknown nan -nan na n/a n.a. n/d null nil nat missing undefined inf -inf \\n \
         #n/a #nv #na #value! #wert! #div/0! #ref! #num! #name? #null!";
     text.bytes().all(|byte| matches!(byte, b'-' | b'.' | b'?' | b'*'))

@@ -15,7 +15,7 @@ const SIGNALS: [(&str, &[&str]); 7] = [
 ];
 
 /// The attributes of this entity that are signals.
-pub(super) fn signals_of(entity_id: &str) -> &'static [&'static str] {
+pub fn attribute_signals(entity_id: &str) -> &'static [&'static str] {
     let domain = entity_id.split('.').next();
     SIGNALS.iter().find(|(known, _)| Some(*known) == domain).map_or(&[], |(_, names)| names)
 }

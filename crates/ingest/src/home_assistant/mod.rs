@@ -4,3 +4,5 @@ mod attributes;
 mod cause;
 pub(crate) mod export;
 pub(crate) mod recorder;
+
+pub use attributes::attribute_signals;

@@ -10,7 +10,7 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Row};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
-use super::attributes::{Attributes, signals_of};
+use super::attributes::{Attributes, attribute_signals};
 use super::cause::{Context, ContextId};
 use crate::cell::is_missing;
 use crate::draft::{Draft, Part};
@@ -240,7 +240,7 @@ struct Entity {
 
 impl Entity {
     fn new(name: String) -> Self {
-        let extra_names = signals_of(&name);
+        let extra_names = attribute_signals(&name);
         let extras = extra_names.iter().map(|extra| log(format!("{name}/{extra}"))).collect();
         let last_extras = vec![Value::Null; extra_names.len()];
         Self { state: log(name), extras, extra_names, last_extras, attributes: (-1, Rc::default()), last: None }

@@ -73,12 +73,12 @@ impl<'a> Table<'a> {
         Ok(self.ahead.drain(..count.min(self.ahead.len())).collect())
     }
 
-    /// The first rows from line `from` on, split at `delimiter`.
-    fn sample(&mut self, delimiter: u8, from: u64) -> Result<Vec<Row>, Located> {
+    /// The first rows from line `from` on, split at `delimiter`. None if it does not occur, unless a lone column will do.
+    fn sample(&mut self, delimiter: u8, from: u64, is_lone: bool) -> Result<Vec<Row>, Located> {
         let mut rows = Vec::new();
         for position in 0..4 {
             let Some(block) = self.peek(position)? else { break };
-            if !block.may_hold(delimiter) && position == 0 && block.bytes.len() > 1000 {
+            if !block.may_hold(delimiter) && position == 0 && block.bytes.len() > 1000 && !is_lone {
                 break;
             }
             block.sample(delimiter, from, SAMPLE_ROWS, &mut rows)?;
@@ -93,7 +93,7 @@ impl<'a> Table<'a> {
         }
         let mut first_error = None;
         for &delimiter in self.delimiters {
-            let rows = self.sample(delimiter, from)?;
+            let rows = self.sample(delimiter, from, false)?;
 
             let last_rows = || rows.iter().rev().take(50);
             if rows.is_empty()
@@ -111,7 +111,7 @@ impl<'a> Table<'a> {
         match first_error {
             // A lone column needs no delimiter, but can only be read if its rows are given an interval.
             None if options.row_interval.is_some() => {
-                Layout::of(self.sample(self.delimiters[0], from)?, self.delimiters[0], &self.stem, options)
+                Layout::of(self.sample(self.delimiters[0], from, true)?, self.delimiters[0], &self.stem, options)
             }
             error => Err(error.unwrap_or(Problem::NoRows.into())),
         }

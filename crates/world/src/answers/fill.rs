@@ -1,6 +1,6 @@
 //! What would that dead sensor read?
 
-use gemelo_series::{Column, History, Kind, Progress, Signal};
+use gemelo_series::{Column, Frame, History, Kind, Progress, Signal};
 use rayon::prelude::*;
 
 use crate::data::{Channel, Track};
@@ -13,9 +13,13 @@ impl World {
     /// # Errors
     /// If the history has none of the twin's signals, or is too large.
     pub fn fill(&self, history: &History, form: Form, progress: &Progress) -> Result<Estimates, WorldError> {
-        let frame = self.frame(history)?;
+        Ok(self.fill_frame(&self.frame(history)?, form, progress))
+    }
+
+    /// The same for rows that are laid out by the twin's schema already.
+    pub fn fill_frame(&self, frame: &Frame, form: Form, progress: &Progress) -> Estimates {
         let advance = progress.stage("Filling", self.channels.len() as u64);
-        let (mut tracks, calendar) = (self.tracks(&frame), self.rhythm.calendar(frame.grid));
+        let (mut tracks, calendar) = (self.tracks(frame), self.rhythm.calendar(frame.grid));
         // What is broken down is known without a reading, and the rest of the system is estimated from that.
         let pin = |(at, value): (usize, Option<f64>)| {
             let (value, track): (f64, &mut Track) = (value?, &mut tracks[at]);
@@ -48,7 +52,7 @@ impl World {
         };
         let signals = frame.columns.par_iter().enumerate().map(column).collect();
         let times = (0..frame.grid.rows).map(|row| frame.grid.time(row)).collect();
-        Ok(Estimates { times, origins: Vec::new(), signals, notes: frame.notes, propagation })
+        Estimates { times, origins: Vec::new(), signals, notes: frame.notes.clone(), propagation }
     }
 }
 

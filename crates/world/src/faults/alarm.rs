@@ -3,10 +3,10 @@
 use std::fmt;
 
 use gemelo_series::Time;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// One fault, from when it began until it ended.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Alarm {
     /// The signal most to blame.
     pub signal: String,
@@ -32,7 +32,7 @@ pub struct Alarm {
 }
 
 /// The kinds of fault.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FaultKind {
     /// The reading no longer changes.

@@ -1,0 +1,128 @@
+//! The one way in: readings are stored, and only then passed on and acknowledged.
+
+use std::sync::atomic::Ordering;
+
+use gemelo_codelets::Backoff;
+use gemelo_store::{StoreError, Writer};
+use serde_json::json;
+
+use super::Live;
+use crate::{Cause, Datum, Error, History, Reading, Span, Time};
+
+/// A change this soon after the twin's command is its result, or else someone's objection.
+pub(super) const ANSWER: Span = Span(30 * Span::SECOND.0);
+
+impl Live {
+    /// Stores readings and passes them on. Returns how many did not fit their signals.
+    ///
+    /// # Errors
+    /// If the store cannot be written; then none is stored.
+    pub async fn put(&self, mut readings: Vec<Reading>, deliveries: Vec<u64>) -> Result<usize, Error> {
+        readings.retain(|reading| self.filter.keeps(&reading.signal));
+        self.attribute(&mut readings);
+        let unfit = self.write(|writer| {
+            let (stored, unfit) = writer.append(&readings, &deliveries)?;
+            self.counters.readings.fetch_add(stored.len() as u64, Ordering::Relaxed);
+            self.journal.lock().push(stored);
+            Ok(unfit)
+        })?;
+        self.counters.malformed.fetch_add(unfit as u64, Ordering::Relaxed);
+        self.tick().await;
+        Ok(unfit)
+    }
+
+    /// The same, trying until it works. Nothing is acknowledged meanwhile, so the source keeps what it has.
+    pub(super) async fn put_patiently(&self, readings: Vec<Reading>, deliveries: Vec<u64>) {
+        let mut backoff = Backoff::default();
+        while self.put(readings.clone(), deliveries.clone()).await.is_err() {
+            backoff.wait().await;
+        }
+    }
+
+    /// Stores readings from the past, which nothing acts on. Call [`Live::past_has_changed`] after the last.
+    pub(super) fn put_past(&self, mut readings: Vec<Reading>) -> Result<(), Error> {
+        readings.retain(|reading| self.filter.keeps(&reading.signal));
+        readings.chunks(5000).try_for_each(|part| self.write(|writer| writer.append(part, &[]).map(drop)))
+    }
+
+    pub(super) fn past_has_changed(&self) {
+        self.journal.lock().interrupt();
+        self.wake_learner();
+    }
+
+    /// Adds a history to the store, and learns from it if there is no twin or it gives a better one.
+    ///
+    /// # Errors
+    /// If the store cannot be written.
+    pub fn import(&self, history: &History) -> Result<(), Error> {
+        self.describe(history)?;
+        for series in &history.series {
+            for first in (0..series.times.len()).step_by(50_000) {
+                self.put_past((first..series.times.len().min(first + 50_000)).map(|at| series.reading(at)).collect())?;
+            }
+        }
+        self.past_has_changed();
+        Ok(())
+    }
+
+    pub(super) fn describe(&self, history: &History) -> Result<(), Error> {
+        history.series.iter().try_for_each(|series| {
+            self.write(|writer| {
+                writer.describe(&series.name, |about| {
+                    (about.entity, about.kind) =
+                        (series.entity.clone().or(about.entity.take()), series.kind.or(about.kind));
+                    about.hourly_until =
+                        series.hourly.checked_sub(1).map(|last| series.times[last]).or(about.hourly_until);
+                    about.recording = series.recording;
+                })
+            })
+        })
+    }
+
+    /// Runs something on the store's writer, and reports when that starts or stops failing.
+    pub(crate) fn write<T>(&self, work: impl FnOnce(&mut Writer) -> Result<T, StoreError>) -> Result<T, Error> {
+        let result = tokio::task::block_in_place(|| work(&mut self.writer.lock()));
+        self.report("store", result.as_ref().err().map(ToString::to_string));
+        Ok(result?)
+    }
+
+    /// The time for a reading that brings none: now, but later than any given before.
+    pub(crate) fn stamp(&self) -> Time {
+        let now = self.now().0;
+        Time(
+            now.max(
+                self.last_stamp
+                    .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |last| Some(now.max(last + 1)))
+                    .unwrap_or(now)
+                    + 1,
+            ),
+        )
+    }
+
+    /// Wakes the codelets that follow the readings.
+    pub(super) async fn tick(&self) {
+        let news = json!({ "batches": self.journal.lock().end(), "time": self.now() });
+        self.tell("readings", news).await;
+    }
+
+    /// Marks what the twin's own commands caused, since sources cannot be relied on to.
+    fn attribute(&self, readings: &mut [Reading]) {
+        let claims = self.claims.borrow().clone();
+        for reading in readings
+            .iter_mut()
+            .filter(|reading| !matches!(reading.cause, Cause::Restart | Cause::Retained | Cause::Automation))
+        {
+            let Some((_, value)) = claims
+                .get(&reading.signal)
+                .filter(|(time, _)| (Span(-Span::SECOND.0)..ANSWER).contains(&(reading.time - *time)))
+            else {
+                continue;
+            };
+            reading.cause = match &reading.value {
+                Datum::Word(word) if !word.eq_ignore_ascii_case(value) && !word.ends_with("ing") => Cause::Override,
+                Datum::Number(number) if [0.0, 1.0].contains(number) && value.parse() != Ok(*number) => Cause::Override,
+                _ => Cause::Twin,
+            };
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Ways for readings to come in over HTTP.
+
+use std::io::Write;
+use std::path::Path;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use futures_util::StreamExt;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Answer, App, Body, Named, Query, Refusal};
+use crate::{Datum, Error, Provenance, Reading, Span};
+
+/// The largest upload in bytes. Other requests have at most 2 MB.
+const LARGEST: usize = 1 << 30;
+
+#[derive(Deserialize, ToSchema)]
+pub(super) struct Posted {
+    signal: String,
+    /// A number, a state, or null for unavailable.
+    #[schema(value_type = serde_json::Value)]
+    value: Datum,
+    /// Now, unless given.
+    #[schema(format = DateTime)]
+    time: Option<String>,
+    unit: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Receipt {
+    readings: usize,
+    /// What was assumed or skipped.
+    notes: Vec<String>,
+}
+
+/// Takes readings, and answers once they are stored.
+#[utoipa::path(post, path = "/api/readings", request_body = Vec<Posted>, responses((status = 200, description = "Stored", body = Receipt)))]
+pub(super) async fn readings(State(App { live, .. }): State<App>, posted: Body<Vec<Posted>>) -> Answer<Receipt> {
+    let reading = |Posted { signal, value, time, unit }: Posted| {
+        let time = time.map_or_else(|| Ok(live.stamp()), |text| live.config.time(&text))?;
+        if time > live.now() + Span::MINUTE * 5 {
+            return Err(Error::Config(format!(
+                "the reading of `{signal}` at {time} lies in the future; check its clock and zone"
+            )));
+        }
+        Ok(Reading { unit, ..Reading::new(&signal, time, value) })
+    };
+    let all: Vec<Reading> = posted?.0.into_iter().map(reading).collect::<Result<_, _>>()?;
+    let (count, unfit) = (all.len(), live.put(all, Vec::new()).await?);
+    let notes = (unfit > 0).then(|| format!("{unfit} did not fit their signals, and were skipped"));
+    Ok(Json(Receipt { readings: count - unfit, notes: notes.into_iter().collect() }))
+}
+
+/// Adds a file of any kind that `gemelo learn` reads to the store. With no twin yet, one is learned from it.
+#[utoipa::path(post, path = "/api/history", params(Named), request_body(content = String, content_type = "application/octet-stream"),
+    responses((status = 200, description = "Stored", body = Receipt)))]
+pub(super) async fn history(State(app): State<App>, named: Query<Named>, body: axum::body::Body) -> Answer<Receipt> {
+    let (name, mut parts, mut size) = (named?.0.name, body.into_data_stream(), 0);
+    let name = Path::new(&name).file_name().filter(|own| own.len() < 200 && !name.contains('\0'));
+    let name = name.ok_or(Refusal::new(StatusCode::BAD_REQUEST, "`name` must be the file's name"))?;
+    let failed = |source: std::io::Error| Error::Write { path: app.live.folder.clone(), source };
+    let folder = tempfile::tempdir_in(&app.live.folder).map_err(failed)?;
+    let path = folder.path().join(name);
+    let mut file = std::fs::File::create(&path).map_err(failed)?;
+    while let Some(part) = parts.next().await {
+        let part = part.map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, error))?;
+        size += part.len();
+        if size > LARGEST {
+            return Err(Refusal::new(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "an upload has at most 1 GB; use `gemelo learn` on this file",
+            ));
+        }
+        tokio::task::block_in_place(|| file.write_all(&part)).map_err(failed)?;
+    }
+    app.work(move |live| {
+        let plain =
+            |error: Error| Error::Config(error.to_string().replace(&format!("{}/", folder.path().display()), ""));
+        let mut config = live.config.clone();
+        config.timezone = config.timezone.or(live.twin().and_then(|twin| twin.timezone()));
+        let history = crate::read(&[path], &config).map_err(plain)?;
+        live.import(&history).map(|()| Receipt { readings: history.readings(), notes: Provenance::of(&history).notes })
+    })
+    .await
+}
+
+#[derive(Deserialize, ToSchema)]
+pub(super) struct Hub {
+    #[schema(example = "http://homeassistant.local:8123")]
+    url: String,
+    /// A long-lived access token. It is kept in the data folder, for its owner alone to read.
+    token: String,
+}
+
+/// Imports a Home Assistant's history, and follows it from now on.
+#[utoipa::path(post, path = "/api/home-assistant", request_body = Hub, responses((status = 204, description = "Connected")))]
+pub(super) async fn home_assistant(State(app): State<App>, hub: Body<Hub>) -> Result<StatusCode, Refusal> {
+    let Hub { url, token } = hub?.0;
+    app.live.connect_to_home_assistant(&url, &token).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,163 @@
+//! The JSON API. Each handler carries its own part of the OpenAPI description.
+
+mod answers;
+mod intake;
+mod owner;
+mod state;
+mod workings;
+
+use std::sync::Arc;
+
+use axum::extract::rejection::{JsonRejection, QueryRejection};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::{Json, Router};
+use gemelo_codelets::memory::Revision;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
+use utoipa::openapi::{Content, Info, Ref, ResponseBuilder};
+use utoipa::{IntoParams, PartialSchema, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::door::Door;
+use crate::live::Live;
+use crate::{Error, Twin};
+
+/// What handlers share.
+#[derive(Clone)]
+pub(super) struct App {
+    live: Live,
+    door: Arc<Door>,
+    /// The current values as last served, with their revision.
+    values: Arc<parking_lot::Mutex<(Option<Revision>, axum::body::Bytes)>>,
+    /// Room for work that takes a while, and for work that waits for that.
+    working: Arc<Semaphore>,
+    waiting: Arc<Semaphore>,
+}
+
+impl App {
+    pub(super) fn new(live: Live, door: Arc<Door>) -> Self {
+        Self {
+            live,
+            door,
+            values: Arc::default(),
+            working: Semaphore::new(1).into(),
+            waiting: Semaphore::new(64).into(),
+        }
+    }
+
+    fn twin(&self) -> Result<Arc<Twin>, Refusal> {
+        self.live.twin().ok_or_else(|| Refusal::missing("there is no twin yet"))
+    }
+
+    /// Runs one heavy job at a time, on a thread of its own, so that it never takes the live twin's turn.
+    async fn work<T: Send + 'static>(&self, job: impl FnOnce(&Live) -> Result<T, Error> + Send + 'static) -> Answer<T> {
+        let busy = || Refusal::new(StatusCode::TOO_MANY_REQUESTS, "the twin is busy with other questions; ask again");
+        let _place = self.waiting.try_acquire().map_err(|_| busy())?;
+        let (turn, live) = (self.working.clone().acquire_owned().await, self.live.clone());
+        let alone = move || {
+            let (_turn, pool) =
+                (turn, rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads().div_ceil(2)).build());
+            pool.map_err(|_| busy())?.install(|| Ok(Json(job(&live)?)))
+        };
+        tokio::task::spawn_blocking(alone)
+            .await
+            .map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error))?
+    }
+}
+
+type Answer<T> = Result<Json<T>, Refusal>;
+type Body<T> = Result<Json<T>, JsonRejection>;
+type Query<T> = Result<axum::extract::Query<T>, QueryRejection>;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Named {
+    name: String,
+}
+
+/// Why a request was not carried out.
+#[derive(Serialize, ToSchema)]
+pub(super) struct Refusal {
+    #[serde(skip)]
+    status: StatusCode,
+    error: String,
+}
+
+impl Refusal {
+    pub(super) fn new(status: StatusCode, error: impl ToString) -> Self {
+        Self { status, error: error.to_string() }
+    }
+
+    fn missing(what: impl ToString) -> Self {
+        Self::new(StatusCode::NOT_FOUND, what)
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        (self.status, Json(self)).into_response()
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        let is_ours = matches!(error, Error::Store(_) | Error::Write { .. });
+        Self::new(if is_ours { StatusCode::SERVICE_UNAVAILABLE } else { StatusCode::UNPROCESSABLE_ENTITY }, error)
+    }
+}
+
+impl From<JsonRejection> for Refusal {
+    fn from(rejection: JsonRejection) -> Self {
+        Self::new(rejection.status(), rejection.body_text())
+    }
+}
+
+impl From<QueryRejection> for Refusal {
+    fn from(rejection: QueryRejection) -> Self {
+        Self::new(rejection.status(), rejection.body_text())
+    }
+}
+
+pub(super) fn router() -> Router<App> {
+    let (router, mut description) = OpenApiRouter::new()
+        .routes(routes!(state::health))
+        .routes(routes!(state::metrics))
+        .routes(routes!(state::status))
+        .routes(routes!(state::values))
+        .routes(routes!(state::events))
+        .routes(routes!(answers::twin))
+        .routes(routes!(answers::signal))
+        .routes(routes!(answers::whatif))
+        .routes(routes!(owner::login))
+        .routes(routes!(owner::alarms, owner::decide))
+        .routes(routes!(owner::habits, owner::allow))
+        .routes(routes!(owner::pause))
+        .routes(routes!(owner::actions))
+        .routes(routes!(workings::perception))
+        .routes(routes!(workings::picture))
+        .routes(routes!(workings::codelets))
+        .routes(routes!(workings::memory))
+        .routes(routes!(intake::readings))
+        .routes(routes!(intake::history))
+        .routes(routes!(intake::home_assistant))
+        .split_for_parts();
+    description.info = Info::new("gemelo", env!("CARGO_PKG_VERSION"));
+    let components = description.components.get_or_insert_default();
+    components.schemas.insert("Refusal".into(), Refusal::schema());
+    components.add_security_scheme("password", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    description.security = Some(vec![SecurityRequirement::default(), SecurityRequirement::new("password", [""; 0])]);
+    for operation in description.paths.paths.values_mut().flat_map(|path| [&mut path.get, &mut path.post]).flatten() {
+        for (status, meaning) in [("4XX", "The request is wrong, or not allowed"), ("503", "The store cannot be used")]
+        {
+            let content = Content::new(Some(Ref::from_schema_name("Refusal")));
+            let response = ResponseBuilder::new().description(meaning).content("application/json", content);
+            operation.responses.responses.insert(status.into(), response.build().into());
+        }
+    }
+    router
+        .route("/openapi.json", axum::routing::get(async || Json(description)))
+        .fallback(async || Refusal::missing("no such route; see /openapi.json"))
+}

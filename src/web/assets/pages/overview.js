@@ -1,0 +1,48 @@
+// What needs attention, and how good the twin is.
+import { isReport, useAnswer } from "api";
+import { Card, Note, SignalLink, Table, about, figure, html, link, moment, percent, stands } from "parts";
+import { headline } from "alarms";
+
+export const ACCURACY = ["One reading lost", "A gap", "Sensor dead", "Forecast"];
+
+/** A signal's mean errors on held-out readings, each with a naive guess's. */
+export function errors(own, { kind, unit }) {
+  const spelled = (value) => ["on_off", "category"].includes(kind) ? percent(value) : figure(value, 2);
+  const cell = (score) => score ? html`${spelled(score.error)} ${kind === "measurement" && unit} <small>(${spelled(score.naive)})</small>` : "–";
+  return [own.points, own.gaps, own.outage, own.forecast].map(cell);
+}
+
+export function Overview({ twin, status }) {
+  const standing = (useAnswer("alarms", { on: "alarms" }).data ?? []).filter(stands);
+  const estimated = Object.entries(useAnswer("values", { on: "estimates" }).data ?? {}).filter(([, now]) => now.estimated);
+  const failing = Object.entries(status.parts).filter(([, problem]) => problem);
+  const share = ({ outage }) => outage?.naive > 0 ? outage.error / outage.naive : Infinity;
+  const ranked = twin.accuracy.toSorted((a, b) => share(a) - share(b) || 0);
+  const figures = [
+    [twin.signals.length, `signals in ${twin.entities.length} entities`],
+    [twin.links.length, "links between entities"],
+    [`${twin.accuracy.length - twin.unpredictable.length} of ${twin.accuracy.length}`, "predicted better than by a naive guess"],
+    [twin.habits.filter((habit) => habit.offered).length, "habits on offer"],
+  ];
+  const count = standing.length + failing.length;
+  return html`<h1>Overview</h1>
+  ${status.now && html`<${Card} title=${count > 0 ? "Needs attention" : "Nothing needs attention"} alert=${count > 0}>
+    ${failing.map(([part, problem]) => html`<p><a href=${link("start")}>${part}</a>: ${problem}</p>`)}
+    ${standing.slice(0, 8).map(({ alarm }) => html`<p><a href=${link("alarms")}>${headline(alarm)}</a> since ${moment(alarm.start)}</p>`)}
+    ${standing.length > 8 && html`<p><a href=${link("alarms")}>and ${standing.length - 8} more</a></p>`}
+    ${estimated.length > 0 && html`<${Note}>The twin stands in for ${estimated.slice(0, 5).map(([name], at) => html`${at > 0 && ", "}<${SignalLink} name=${name} />`)}${estimated.length > 5 && ` and ${estimated.length - 5} more`}.<//>`}
+    ${status.paused && html`<${Note}>All habits are paused.<//>`}
+    ${count === 0 && html`<${Note}>No alarm stands${isReport ? " at the end of the history" : ", and every connection works"}.<//>`}
+  <//>`}
+  <div class="figures">${figures.map(([value, text]) => html`<${Card}><b>${value}</b><small>${text}</small><//>`)}</div>
+  <${Card} title="How good the twin is">
+    <${Note}>Mean error on readings from ${moment(twin.held_out_from)} on, which it was not fitted to, with a naive guess's in brackets. Forecasts reach ${twin.scored_horizon} ahead.<//>
+    <${Table} most=${12} head=${["Signal", ...ACCURACY]} rows=${ranked.map((own) => [html`<${SignalLink} name=${own.signal} />`, ...errors(own, about(twin, own.signal))])} />
+  <//>
+  ${twin.fusion?.length > 0 && html`<${Card} title="Fused models"><${Table} head=${["Signal", "Model", "Weight", "Held-out error"]}
+    rows=${twin.fusion.flatMap((fused) => fused.members.map((own) => [html`<${SignalLink} name=${fused.signal} />`, own.name, percent(own.weight), figure(own.error, 3)]))} /><//>`}
+  <${Card} title="What it was learned from">
+    <p>${figure(twin.readings)} readings from ${moment(twin.start)} to ${moment(twin.end)}, at a step of ${twin.step}.</p>
+    ${[...twin.notes, ...twin.changes, status.learning].filter(Boolean).map((note) => html`<${Note}>${note}<//>`)}
+  <//>`;
+}

@@ -1,0 +1,43 @@
+//! The report: the pages about a twin, with the answers that they would ask the API for.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+use serde_json::{Map, Value, json};
+
+use super::views::{self, Curve, ESTIMATED_ROWS, Recent};
+use crate::{Error, FalseAlarms, History, Twin};
+
+/// The most signals with a chart. Those with an alarm come first.
+const MOST_CHARTS: usize = 150;
+
+/// Writes one HTML file that needs no network. With a history it has alarms and charts too.
+///
+/// # Errors
+/// If the history is not of this twin, or the file cannot be written.
+pub fn write_report(twin: &Twin, history: Option<&History>, title: &str, path: &Path) -> Result<(), Error> {
+    let mut answers = json!({
+        "status": { "title": title, "twin": title, "role": "viewer", "parts": {} },
+        "twin": twin.summary(),
+        "habits": views::habits(twin, twin.behaviour(), |_| false),
+        "values": {}, "signal": {}, "actions": [], "alarms": [],
+    });
+    if let Some(history) = history {
+        let (world, end) = (twin.world(), history.extent().unwrap_or_default().1);
+        let (alarms, recent) = (world.check(history, FalseAlarms::default())?.alarms, Recent::new(world, history)?);
+        let is_calm = |name: &str| alarms.iter().all(|alarm| alarm.signal != name);
+        let mut shown: Vec<_> = world.schema().signals.iter().zip(world.schema().matching(history)).collect();
+        shown.sort_by_key(|(signal, _)| is_calm(&signal.name));
+        let lately = history.during(|time| time > end - world.grid().step * 2 * ESTIMATED_ROWS);
+        let charts = shown.par_iter().take(MOST_CHARTS).map(|(signal, series)| {
+            let source = if is_calm(&signal.name) { &lately } else { history };
+            let measured = series.and_then(|own| source.get(&own.name)).map(Curve::measured).unwrap_or_default();
+            Ok((signal.name.clone(), json!(recent.chart(&signal.name, measured)?)))
+        });
+        answers["signal"] = Map::from_iter(charts.collect::<Result<Vec<(String, Value)>, Error>>()?).into();
+        answers["alarms"] =
+            alarms.iter().enumerate().rev().map(|(id, alarm)| json!({ "id": id, "alarm": alarm })).collect();
+        answers["status"]["now"] = json!(end);
+    }
+    crate::write_file(path, |out| out.write_all(super::page::standalone(&answers).as_bytes()))
+}

@@ -1,0 +1,45 @@
+//! Who may use the API.
+
+use gemelo::Config;
+use gemelo::live::Live;
+use gemelo::web::Site;
+use reqwest::Method;
+use serde_json::json;
+
+use crate::Folder;
+
+#[test]
+fn another_address_than_loopback_needs_a_password() {
+    assert!(Folder::new().fail("run --listen 0.0.0.0:0", 1).contains("GEMELO_PASSWORD"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn strangers_and_other_sites_are_refused_and_a_viewer_only_looks() {
+    let (folder, mut config) = (Folder::new(), Config::default());
+    config.live.data = Some(folder.path("data"));
+    let site = Site::bind("127.0.0.1:0", Some("the owner".into()), Some("the viewer".into())).await.unwrap();
+    let (address, client) = (site.address(), reqwest::Client::builder().no_proxy().build().unwrap());
+    tokio::spawn(site.serve(Live::start(config).await.unwrap()));
+    let reading = json!([{ "signal": "tank/level", "value": 2.5 }]);
+    let (owner, viewer) = (("authorization", "Bearer the owner"), ("authorization", "Bearer the viewer"));
+    let cases = [
+        (Method::GET, "/health", vec![], 200),
+        (Method::GET, "/api/values", vec![], 401),
+        (Method::GET, "/api/values", vec![("authorization", "Bearer a guess")], 401),
+        (Method::GET, "/api/values", vec![viewer], 200),
+        (Method::GET, "/metrics", vec![viewer], 200),
+        (Method::GET, "/api/values", vec![owner, ("host", "rebound.example")], 403),
+        (Method::POST, "/api/readings", vec![owner, ("origin", "http://elsewhere.example")], 403),
+        (Method::POST, "/api/readings", vec![viewer], 403),
+        (Method::GET, "/api/signal?name=tank/level", vec![viewer], 404),
+        (Method::POST, "/api/readings", vec![owner], 200),
+        (Method::GET, "/api/signal?name=tank/level", vec![viewer], 200),
+        (Method::POST, "/api/history?name=..", vec![owner], 400),
+    ];
+    for (method, path, headers, status) in cases {
+        let request = client.request(method, format!("http://{address}{path}")).json(&reading);
+        let answer =
+            headers.iter().fold(request, |request, (name, value)| request.header(*name, *value)).send().await.unwrap();
+        assert_eq!(answer.status(), status, "{path} {headers:?}");
+    }
+}

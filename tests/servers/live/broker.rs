@@ -1,0 +1,168 @@
+//! Readings and commands through Mosquitto.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+use std::thread::sleep;
+use std::time::Duration;
+
+use gemelo::house::{Diary, START};
+use gemelo::{Choice, Config, House, Span, Twin};
+use serde_json::json;
+
+use super::Running;
+use crate::server::{Server, free_port};
+use crate::{Folder, eventually};
+
+struct Broker(u16);
+
+impl Broker {
+    fn start(&self, folder: &Folder, settings: &str) -> Server {
+        let common = "user root\nlog_dest none\npersistence true\nautosave_interval 1\nautosave_on_changes true\nmax_queued_messages 0";
+        std::fs::write(folder.path("broker.conf"), format!("listener {} 127.0.0.1\n{common}\n{settings}\n", self.0))
+            .unwrap();
+        Server::listening(Command::new("mosquitto").current_dir(folder.path("")).args(["-c", "broker.conf"]), self.0)
+    }
+
+    fn client(&self, program: &str, arguments: &str) -> Command {
+        let mut command = Command::new(program);
+        command.args(["-h", "127.0.0.1", "-p", &self.0.to_string(), "-q", "1"]).args(arguments.split(' '));
+        command
+    }
+
+    fn publish(&self, arguments: &str) {
+        assert!(self.client("mosquitto_pub", arguments).status().unwrap().success());
+    }
+
+    /// What arrives on a topic in some seconds after `cause`.
+    fn hear(&self, topic: &str, seconds: u32, cause: impl FnOnce()) -> String {
+        let mut listener = self.client("mosquitto_sub", &format!("-t {topic} -W {seconds}"));
+        let listener = listener.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        sleep(Duration::from_millis(500));
+        cause();
+        String::from_utf8(listener.wait_with_output().unwrap().stdout).unwrap()
+    }
+
+    fn twin(&self, folder: &Folder, options: &str) -> Running {
+        Running::start(&mut folder.process(format!("run --mqtt mqtt://127.0.0.1:{} {options}", self.0).trim()))
+            .with("mqtt")
+    }
+}
+
+const OPEN: &str = "allow_anonymous true";
+
+fn stored(folder: &Folder, signal: &str) -> Vec<f64> {
+    let history = gemelo::read(&[folder.path("gemelo-data")], &Config::default()).unwrap_or_default();
+    history.get(signal).map(|series| series.values.clone()).unwrap_or_default()
+}
+
+#[test]
+#[ignore = "needs Mosquitto"]
+fn payloads_become_signals_and_a_silent_signal_is_published() {
+    let (folder, broker) = (Folder::new(), Broker(free_port()));
+    Twin::learn(&House::new(8, 0).history(), &Config::default()).unwrap().save(folder.path("house.twin")).unwrap();
+    let server = broker.start(&folder, OPEN);
+    broker.publish("-r -t attic/temperature -m 19");
+    let twin = broker.twin(&folder, "--twin house.twin");
+    eventually("the retained value", 10, || twin.value("attic/temperature")["value"] == 19.0);
+    assert!(twin.value("attic/temperature")["time"].is_null());
+
+    let heard = broker.hear("gemelo/kitchen/temperature", 2, || broker.publish("-t living/temperature -m 21.5"));
+    assert!(heard.contains(r#""estimated":true"#), "{heard}");
+    broker.publish(r#"-t zigbee2mqtt/desk -m {"humidity":40}"#);
+    broker.publish(r#"-t zigbee2mqtt/desk -m {"humidity":"#);
+    eventually("one is malformed", 10, || twin.get("/api/status")["malformed"] == 1);
+    eventually("the other is read", 10, || twin.get("/api/values").to_string().contains("desk/humidity"));
+
+    // The broker comes back knowing nothing of our subscription.
+    drop(server);
+    eventually("the broker is missed", 20, || twin.get("/api/status")["parts"]["mqtt"].is_string());
+    _ = std::fs::remove_file(folder.path("mosquitto.db"));
+    let (_server, twin) = (broker.start(&folder, OPEN), twin.with("mqtt"));
+    broker.publish("-t attic/temperature -m 21");
+    eventually("it arrives", 10, || twin.value("attic/temperature")["value"] == 21.0);
+}
+
+#[test]
+#[ignore = "needs Mosquitto"]
+fn killing_the_twin_loses_no_reading_and_doubles_none() {
+    const COUNT: u32 = 3000;
+    let (folder, broker) = (Folder::new(), Broker(free_port()));
+    let (_server, mut twin) =
+        (broker.start(&folder, "allow_anonymous true\npersistence false"), broker.twin(&folder, ""));
+    let mut publisher = broker.client("mosquitto_pub", "-t line/count -l").stdin(Stdio::piped()).spawn().unwrap();
+    let mut lines = publisher.stdin.take().unwrap();
+    let sender = std::thread::spawn(move || {
+        for count in 0..COUNT {
+            writeln!(lines, "{count}").unwrap();
+            sleep(Duration::from_millis(1));
+        }
+    });
+    for wait in [130, 410, 37, 290, 5, 220] {
+        sleep(Duration::from_millis(wait));
+        drop(twin);
+        twin = broker.twin(&folder, "");
+    }
+    sender.join().unwrap();
+    assert!(publisher.wait().unwrap().success());
+    eventually("the last is stored", 30, || stored(&folder, "line/count").last() == Some(&f64::from(COUNT - 1)));
+    assert_eq!(stored(&folder, "line/count"), (0..COUNT).map(f64::from).collect::<Vec<_>>());
+    assert!(folder.fail(&format!("run --listen 127.0.0.1:{}", free_port()), 1).contains("gemelo-data"));
+}
+
+#[test]
+#[ignore = "needs Mosquitto and OpenSSL"]
+fn tls_and_a_password_are_used_and_a_wrong_one_is_named() {
+    let (folder, broker) =
+        (Folder::new().with("live.toml", "[live]\nmqtt_authority = 'cert.pem'"), Broker(free_port()));
+    let certificate = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=broker -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    for (program, arguments) in [("openssl", certificate), ("mosquitto_passwd", "-b -c users twin s3cret")] {
+        assert!(
+            Command::new(program)
+                .current_dir(folder.path(""))
+                .args(arguments.split(' '))
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
+    }
+    let _server = broker.start(&folder, "certfile cert.pem\nkeyfile key.pem\npassword_file users");
+    let line = format!("run live.toml --mqtt mqtts://twin@127.0.0.1:{}", broker.0);
+    let refused = Running::start(folder.process(&line).env("GEMELO_MQTT_PASSWORD", "guess"));
+    eventually("the refusal", 20, || refused.get("/api/status")["parts"]["mqtt"].to_string().contains("password"));
+    drop(refused);
+    let twin = Running::start(folder.process(&line).env("GEMELO_MQTT_PASSWORD", "s3cret")).with("mqtt");
+    broker
+        .publish(&format!("--cafile {} --insecure -u twin -P s3cret -t a/b -m 1.5", folder.path("cert.pem").display()));
+    eventually("it arrives", 10, || twin.value("a/b")["value"] == 1.5);
+}
+
+#[test]
+#[ignore = "needs Mosquitto and NATS"]
+fn two_nodes_command_a_lamp_once_and_leave_it_to_the_person_who_objects() {
+    let (mut diary, mut config) = (Diary::new(1), Config::default());
+    diary.hall(START, 20, ["hall/motion", "hall/lux", "hall/light"]);
+    (config.step, config.actuators) = (Some(Span::HOUR), vec!["hall/light".into()]);
+    let learned = Twin::learn(&diary.history(), &config).unwrap();
+    let habit =
+        learned.behaviour().chosen(&Choice::Offered).unwrap().into_iter().find(|habit| habit.value == "on").unwrap();
+    let folder =
+        Folder::new().with("live.toml", "[live]\ntwin = 'hall.twin'\ncommands = { 'hall/light' = 'hall/light/set' }");
+    learned.save(folder.path("hall.twin")).unwrap();
+    let (broker, port) = (Broker(free_port()), free_port());
+    let mut nats = Command::new("nats-server");
+    nats.args(["-js", "-a", "127.0.0.1", "-p", &port.to_string(), "-sd"])
+        .arg(folder.path("nats"))
+        .stderr(Stdio::null());
+    let _servers = [broker.start(&folder, OPEN), Server::listening(&mut nats, port)];
+    let nodes =
+        ["a", "b"].map(|name| broker.twin(&folder, &format!("live.toml --data {name} --nats nats://127.0.0.1:{port}")));
+    ["-t hall/motion -m off", "-t hall/lux -m 5", "-t hall/light -m off"].iter().for_each(|line| broker.publish(line));
+    // Nothing is done in the first minute after a signal appears.
+    sleep(Duration::from_secs(62));
+    nodes[1].post("/api/habits", json!({ "id": habit.id, "allowed": true }));
+    let walk = || ["off", "on"].iter().for_each(|state| broker.publish(&format!("-t hall/motion -m {state}")));
+    assert_eq!(broker.hear("hall/light/set", 3, walk).to_lowercase(), "on\n");
+    ["on", "off"].iter().for_each(|state| broker.publish(&format!("-t hall/light -m {state}")));
+    assert_eq!(broker.hear("hall/light/set", 3, walk), "");
+}

@@ -1,0 +1,90 @@
+//! From Home Assistant's address and a token to a virtual sensor and a habit that acts.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use gemelo::house::{Diary, START};
+use gemelo::{Choice, Config, Span, Twin};
+use serde_json::json;
+
+use super::Running;
+use crate::hub::Hub;
+use crate::{Folder, eventually, setting};
+
+fn connected(folder: &Folder, token: &str, options: &str) -> Running {
+    let line = format!("run --home-assistant {} {options}", setting("HA_URL"));
+    Running::start(folder.process(line.trim()).env("GEMELO_HA_TOKEN", token))
+}
+
+#[test]
+#[ignore = "needs Home Assistant and Mosquitto"]
+fn it_learns_from_the_recorder_shows_a_virtual_sensor_and_fills_a_gap() {
+    let (hub, folder) = (
+        Hub::take(),
+        Folder::new().with("live.toml", "include = ['sensor.tank_*']\n[live]\nannounce = ['sensor.tank_top']"),
+    );
+    for row in 0..400 {
+        let level = 50.0 + 10.0 * (f64::from(row) / 9.0).sin();
+        hub.report("sensor.tank_bottom", format!("{level:.2}"));
+        hub.report("sensor.tank_top", format!("{:.2}", level + 8.0));
+        sleep(Duration::from_millis(50));
+    }
+    // The recorder commits every few seconds.
+    sleep(Duration::from_secs(6));
+    let refused = connected(&folder, "wrong", "--data other");
+    eventually("the refusal", 20, || refused.get("/api/status")["parts"].to_string().contains("token"));
+    drop(refused);
+
+    let options = format!("live.toml --mqtt {}", setting("HA_MQTT_URL"));
+    let twin = connected(&folder, &setting("HA_CLIENT_TOKEN"), &options);
+    eventually("a twin is learned", 120, || twin.get("/api/status")["twin"].is_string());
+    hub.report("sensor.tank_top", "unavailable");
+    eventually("the virtual sensor stands in", 60, || {
+        let shown = hub.get("states/sensor.gemelo_tank_top");
+        shown["attributes"]["estimated"] == true
+            && shown["state"].as_str().is_some_and(|state| state.parse::<f64>().is_ok())
+    });
+    assert!(!twin.get("/api/values").to_string().contains("gemelo_"));
+
+    drop(twin);
+    ["11.5", "12.5"].iter().for_each(|state| hub.report("sensor.tank_bottom", state));
+    sleep(Duration::from_secs(6));
+    std::fs::write(folder.path("live.toml"), "include = ['sensor.tank_*']\n[live]\nannounce = []").unwrap();
+    let _twin = connected(&folder, &setting("HA_CLIENT_TOKEN"), &options);
+    eventually("the gap is filled", 60, || {
+        let stored = gemelo::read(&[folder.path("gemelo-data")], &Config::default()).unwrap();
+        stored.get("sensor.tank_bottom").unwrap().values.iter().filter(|value| **value == 11.5).count() == 1
+    });
+    eventually("the virtual sensor is removed", 30, || hub.state("sensor.gemelo_tank_top").is_empty());
+}
+
+#[test]
+#[ignore = "needs Home Assistant"]
+fn a_habit_switches_the_lamp_only_once_it_is_allowed() {
+    let [motion, lux, lamp] = ["binary_sensor.hall_motion", "sensor.hall_illuminance", "input_boolean.lamp"];
+    let (hub, folder, mut diary, mut config) = (Hub::take(), Folder::new(), Diary::new(1), Config::default());
+    diary.hall(START, 20, [motion, lux, lamp]);
+    config.step = Some(Span::HOUR);
+    let learned = Twin::learn(&diary.history(), &config).unwrap();
+    learned.save(folder.path("hall.twin")).unwrap();
+    let habit =
+        learned.behaviour().chosen(&Choice::Offered).unwrap().into_iter().find(|habit| habit.value == "on").unwrap();
+    hub.install("[]");
+    hub.report(motion, "off");
+    hub.report(lux, 5);
+    hub.switch(lamp, "off");
+    let twin = connected(&folder, &setting("HA_CLIENT_TOKEN"), "--twin hall.twin").with("home_assistant");
+    // The guard leaves a lamp alone for two minutes after a person has set it.
+    sleep(Duration::from_secs(62));
+    hub.report(motion, "on");
+    eventually("it is written down", 10, || twin.get("/api/actions")[0]["outcome"] == "shadow");
+    assert_eq!(hub.state(lamp), "off");
+
+    twin.post("/api/habits", json!({ "id": habit.id, "allowed": true }));
+    eventually("the lamp comes on", 400, || {
+        ["off", "on"].iter().for_each(|state| hub.report(motion, state));
+        sleep(Duration::from_secs(2));
+        hub.state(lamp) == "on"
+    });
+    eventually("it is logged", 10, || twin.get("/api/actions")[0]["outcome"] == "sent");
+}
