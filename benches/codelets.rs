@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
+use futures_util::future::join_all;
 use gemelo::codelets::memory::Places;
 use gemelo::codelets::{Access, Fields, Listener, Node, Reference, Step, serve};
 
@@ -28,7 +29,9 @@ async fn main() {
     }
     for (kind, address) in places {
         let memories = [0, 1, 2, 3, 4].map(|at| Reference::new(&format!("m{at}"), kind, &address));
-        let (reads, writes) = rates(&memories[0]).await;
+        let (reads, writes) = rates(&memories[0], 16).await;
+        println!("{kind:8} {reads:9.0} reads/s {writes:9.0} writes/s   with 16 at a time");
+        let (reads, writes) = rates(&memories[0], 1).await;
         let (latency, idle) = chain(&memories).await;
         println!(
             "{kind:8} {reads:9.0} reads/s {writes:9.0} writes/s   four codelets: median {latency:8.1?}, idle CPU {idle:.2}%"
@@ -49,8 +52,8 @@ async fn host(ready: mpsc::SyncSender<(Node, String)>) {
     node.asked_to_end().await;
 }
 
-/// One client, one operation at a time.
-async fn rates(reference: &Reference) -> (f64, f64) {
+/// Through one client, with so many operations under way at a time.
+async fn rates(reference: &Reference, at_once: usize) -> (f64, f64) {
     async fn rate(operation: impl AsyncFn(u32)) -> f64 {
         let (start, mut count) = (Instant::now(), 0);
         while start.elapsed().as_secs() < 1 {
@@ -60,25 +63,32 @@ async fn rates(reference: &Reference) -> (f64, f64) {
         f64::from(count) / start.elapsed().as_secs_f64()
     }
     let memory = Places::default().open(reference).unwrap();
-    let writes = rate(async |count| _ = memory.set(count.into()).await.unwrap()).await;
-    (rate(async |_| _ = memory.read().await.unwrap()).await, writes)
+    let writes = join_all((0..at_once).map(|_| rate(async |count| _ = memory.set(count.into()).await.unwrap()))).await;
+    let reads = join_all((0..at_once).map(|_| rate(async |_| _ = memory.read().await.unwrap()))).await;
+    (reads.iter().sum(), writes.iter().sum())
 }
 
-/// From before a stimulus is written until the result can be read, with a pause between stimuli.
+/// From before a stimulus is written until the last codelet has it, with a pause between stimuli.
 async fn chain(memories: &[Reference; 5]) -> (Duration, f64) {
     let node = Node::new().unwrap();
-    for pair in memories.windows(2) {
-        add_relay(&node, &pair[0], &pair[1]);
-    }
+    memories[..4].windows(2).for_each(|pair| add_relay(&node, &pair[0], &pair[1]));
+    let (mut fields, origin) = (Fields::default(), Instant::now());
+    (fields.inputs, fields.outputs) = (vec![memories[3].clone()], vec![memories[4].clone()]);
+    let stamp = move |step: &mut Step| {
+        let stimulus = step.input("m3").clone();
+        step.output("m4", (stimulus, origin.elapsed().as_secs_f64()));
+        Ok(())
+    };
+    node.add("m4", fields, move || stamp).unwrap();
     let (first, last, mut times) = (node.memory("m0").unwrap(), node.memory("m4").unwrap(), Vec::new());
     for stimulus in 0..300 {
         tokio::time::sleep(Duration::from_millis(5)).await;
         let (mut result, start) = (last.read().await.unwrap(), Instant::now());
         first.set((-1 - stimulus).into()).await.unwrap();
-        while result.value() != -1 - stimulus {
+        while result.value()[0] != -1 - stimulus {
             result = last.wait(result.revision).await.unwrap();
         }
-        times.push(start.elapsed());
+        times.push(origin + Duration::from_secs_f64(result.value()[1].as_f64().unwrap()) - start);
     }
     times.sort();
     let idle = idle().await;

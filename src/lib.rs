@@ -33,6 +33,7 @@ mod graphviz;
 mod inspection;
 mod library;
 pub mod live;
+mod model_file;
 mod output;
 mod overrides;
 mod perception;
@@ -60,6 +61,7 @@ pub use gemelo_series::{
 pub use gemelo_world::*;
 pub use graphviz::graphviz;
 pub use inspection::{InspectedSignal, Inspection};
+pub use model_file::{ModelFile, ModelHost};
 pub use output::{
     automations_yaml, write_actions, write_estimates, write_events, write_file, write_history, write_labels,
     write_scores, write_wide,

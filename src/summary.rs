@@ -33,6 +33,7 @@ impl Twin {
             "scored_horizon": world.scored_horizon(),
             "accuracy": world.accuracy(),
             "unpredictable": unpredictable,
+            "fusion": world.fusion().iter().map(|own| json!({ "signal": own.signal, "members": own.members, "student": own.distillation })).collect::<Vec<_>>(),
             "habits": habit_summaries(&self.behaviour),
             "actuators": self.behaviour.actuators(),
         })

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::container::{Body, Fault, TWIN, encoded};
 use crate::{
-    Behaviour, Config, Edit, Error, Grid, History, LearnOptions, Reuse, Series, Time, World, WorldError, library,
+    Behaviour, Candidate, Config, Edit, Error, FuseOptions, Fused, Grid, History, LearnOptions, Reuse, Series, Time,
+    World, WorldError, library,
 };
 
 /// A learned twin of a home, a building or a plant.
@@ -56,8 +57,12 @@ impl Twin {
             let (history, rows) = (unskipped(history, config)?, times(world.grid()));
             Ok(self.behaviour.update(&history, world.schema(), &rows, &config.habit_options()?)?)
         };
-        let mut twin =
-            Self::made(Provenance::of(history), config, |options| self.world.update(history, options), behaviour)?;
+        let mut twin = Self::made(
+            Provenance::of(history),
+            config,
+            |options| self.world.update(history, options).map(|made| self.still_fused(made)),
+            behaviour,
+        )?;
         if twin.reuse.as_ref().is_some_and(|reuse| reuse.learned.is_empty()) {
             let newer = history.during(|time| time > self.world.grid().end());
             twin.provenance.files += self.provenance.files;
@@ -72,7 +77,24 @@ impl Twin {
     /// If an edit names something unknown, makes no sense, or needs a history that is not given.
     pub fn edit(&self, edits: &[Edit], history: Option<&History>, config: &Config) -> Result<Self, Error> {
         let behaviour = |world: &World| Ok(self.behaviour.keeping(|name| world.schema().find(name).is_ok()));
-        Self::made(self.provenance.clone(), config, |options| self.world.edit(edits, history, options), behaviour)
+        Self::made(
+            self.provenance.clone(),
+            config,
+            |options| self.world.edit(edits, history, options).map(|made| self.still_fused(made)),
+            behaviour,
+        )
+    }
+
+    /// This twin with domain models; see [`World::fuse`].
+    ///
+    /// # Errors
+    /// If a model does not fit the twin, or fails.
+    pub fn fuse(&self, history: &History, models: &mut [Candidate], options: &FuseOptions) -> Result<Self, Error> {
+        Ok(Self { world: self.world.fuse(history, models, options)?, reuse: None, ..self.clone() })
+    }
+
+    fn still_fused(&self, (world, reuse): (World, Reuse)) -> (World, Reuse) {
+        (world.with_fusion(self.world.fusion()), reuse)
     }
 
     /// Runs `make` with the configuration's library, and adds the result to it if anything was learned.
@@ -102,7 +124,8 @@ impl Twin {
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let twin = TWIN.read(path, |parts| {
-            let (provenance, world) = (parts.get("provenance")?, parts.get("world")?);
+            let (provenance, world) = (parts.get("provenance")?, parts.get::<World>("world")?);
+            let world = world.with_fusion(&parts.get_or_default::<Vec<Fused>>("fusion")?);
             Some(Self { provenance, world, behaviour: parts.get_or_default("behaviour")?, reuse: None })
         })?;
         twin.map_err(|fault| match fault {
@@ -130,6 +153,7 @@ impl Twin {
             ("provenance", encoded(&self.provenance)),
             ("world", encoded(&self.world)),
             ("behaviour", encoded(&self.behaviour)),
+            ("fusion", encoded(&self.world.fusion())),
         ])
     }
 
@@ -162,7 +186,7 @@ impl Twin {
 
     /// Whether it has been edited or built on, so that learning afresh would lose something.
     pub(crate) fn is_customised(&self) -> bool {
-        !self.world.changes().is_empty()
+        !self.world.changes().is_empty() || !self.world.fusion().is_empty()
     }
 
     /// What it was learned from.

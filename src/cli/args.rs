@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand};
 use gemelo::{Config, DateOrder, Decimal, Error, History, Profile, Provenance, Span, TimeUnit, Twin};
 
 use crate::commands::{
-    check, compare, completions, convert, demo, edit, experiment, fill, forecast, habits, inspect, learn, node,
+    check, compare, completions, convert, demo, edit, experiment, fill, forecast, fuse, habits, inspect, learn, node,
     perceive, remote, report, run, show, trial, whatif,
 };
 use crate::terminal::Terminal;
@@ -47,6 +47,7 @@ pub(crate) enum Command {
     Habits(habits::Habits),
     Perceive(perceive::Perceive),
     Edit(edit::EditCommand),
+    Fuse(fuse::Fuse),
     Compare(compare::Compare),
     Run(run::Run),
     Backup(run::Backup),
@@ -57,6 +58,16 @@ pub(crate) enum Command {
     Experiment(experiment::Experiment),
     Trial(trial::Trial),
     Completions(completions::Completions),
+    /// Write the manual pages into a folder
+    #[command(hide = true)]
+    Manual {
+        folder: PathBuf,
+    },
+    /// The child process in which `fuse` runs a model file
+    #[command(hide = true)]
+    RunModel {
+        folder: PathBuf,
+    },
 }
 
 /// A history, and how to read it.

@@ -8,9 +8,11 @@ mod config;
 mod failures;
 #[path = "../folder/mod.rs"]
 mod folder;
+mod fuse;
 mod habits;
 mod perceive;
 mod reading;
+mod release;
 mod replay;
 
 use std::sync::LazyLock;

@@ -19,7 +19,7 @@ impl Browser {
         let (port, client) = (free_port(), Client::builder().no_proxy().build().unwrap());
         let driver = Server::listening(Command::new("chromedriver").arg(format!("--port={port}")), port);
         let options = json!({ "args": ["--headless", "--no-sandbox", "--disable-dev-shm-usage", "--no-proxy-server", "--disable-background-networking", "--window-size=1280,1000"] });
-        let wishes = json!({ "capabilities": { "alwaysMatch": { "goog:chromeOptions": options, "goog:loggingPrefs": { "browser": "ALL" } } } });
+        let wishes = json!({ "capabilities": { "alwaysMatch": { "goog:chromeOptions": options, "goog:loggingPrefs": { "browser": "WARNING" } } } });
         let address = format!("http://127.0.0.1:{port}/session");
         let started: Value = client.post(&address).json(&wishes).send().unwrap().json().unwrap();
         Self {

@@ -25,7 +25,7 @@ fn every_page_of_the_demo_works_and_the_api_keeps_to_its_description() {
     browser.press("Month");
     browser.find("//canvas");
     browser.press("What if");
-    browser.write("//select[@name = 'signal']", "outdoor/temperature");
+    browser.write("//select[@name = 'signal']", "outside/temperature");
     browser.write("//*[@name = 'value']", "-5");
     browser.press("Show");
     browser.sees("If not");
@@ -78,7 +78,8 @@ fn a_newcomer_logs_in_drops_a_file_and_sees_its_names_as_text() {
     browser.write("//input[@name = 'password']", "open sesame");
     browser.press("Log in");
     browser.sees("Let the twin build itself");
-    assert!(browser.complaints().as_array().unwrap().iter().all(|own| own.to_string().contains("401")));
+    let before = browser.complaints();
+    assert!(before.as_array().unwrap().iter().all(|own| own.to_string().contains("401")), "{before}");
     browser.write("//input[@type = 'file']", folder.path("house.csv").to_str().unwrap());
     browser.sees("How good the twin is");
     browser.press("Signals");

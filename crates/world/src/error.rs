@@ -36,4 +36,6 @@ pub enum WorldError {
     Plan(String),
     #[error("{0}")]
     Edit(String),
+    #[error("{0}")]
+    Fusion(String),
 }

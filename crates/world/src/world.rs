@@ -27,6 +27,9 @@ pub struct World {
     /// One for each channel.
     pub(crate) models: Vec<Model>,
     pub(crate) bridges: Vec<Bridge>,
+    /// A twin file holds this as a part of its own.
+    #[serde(skip)]
+    pub(crate) fusion: Vec<crate::Fused>,
 }
 
 impl World {

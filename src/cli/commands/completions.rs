@@ -1,4 +1,4 @@
-//! `gemelo completions`.
+//! `gemelo completions`, and the manual pages.
 
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
@@ -20,4 +20,8 @@ impl Completions {
         clap_complete::generate(self.shell, &mut Cli::command(), "gemelo", &mut script);
         gemelo::write_file("-".as_ref(), |out| out.write_all(&script))
     }
+}
+
+pub(crate) fn manual(folder: &std::path::Path) -> Result<(), Error> {
+    clap_mangen::generate_to(Cli::command(), folder).map_err(|source| Error::Write { path: folder.into(), source })
 }

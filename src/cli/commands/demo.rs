@@ -7,7 +7,8 @@ use gemelo::house::{ACTUATORS, SOUND_RATE, START, STEP, kitchen_sound};
 use gemelo::live::Live;
 use gemelo::perceive::{Chunk, Event, Memory, Mind, Modality, Senses, Stream};
 use gemelo::{
-    Choice, Config, Error, Estimates, FalseAlarms, Form, History, House, Origins, Period, Plan, Span, Time, Twin,
+    Candidate, Choice, Config, Error, Estimates, FalseAlarms, Form, FuseOptions, History, House, Origins, Period, Plan,
+    Span, Time, Twin,
 };
 use gemelo_series::plural;
 use serde_json::{Value, json};
@@ -16,7 +17,7 @@ use crate::service;
 use crate::terminal::Terminal;
 use crate::text::estimates::{effects, interval, spelled};
 use crate::text::twin::{self, Detail};
-use crate::text::{Page, alarms, figure, moment, percent, perception, reading};
+use crate::text::{Page, alarms, figure, fusion, moment, percent, perception, reading};
 
 const LEARNED_DAYS: u32 = 56;
 const LATER_DAYS: u32 = 7;
@@ -64,7 +65,7 @@ impl Demo {
         let mut tour = Tour { truth, now, twin, config, folder: self.output, page };
         tour.keep("house.csv", |path| gemelo::write_history(&history, path))?;
         tour.keep("house.twin", |path| tour.twin.save(path))?;
-        let json = json!({ "twin": tour.twin.summary(), "fill": tour.dead_sensor()?, "forecast": tour.forecast(&history)?, "whatif": tour.cold_radiator()?, "check": tour.broken_sensor()?, "habits": tour.habits()?, "perceive": tour.kettle()? });
+        let json = json!({ "twin": tour.twin.summary(), "fill": tour.dead_sensor()?, "forecast": tour.forecast(&history)?, "whatif": tour.cold_radiator()?, "check": tour.broken_sensor()?, "fuse": tour.rule_of_thumb(&history)?, "habits": tour.habits()?, "perceive": tour.kettle()? });
 
         tour.page.heading("Next");
         tour.page.line(&match &tour.folder {
@@ -170,6 +171,14 @@ impl Tour {
         self.page.line(&format!("{} in all nine weeks:", plural(check.alarms.len(), "alarm")));
         alarms::list(&mut self.page, &check.alarms);
         Ok(json!({ "signal": SIGNAL, "start": start, "alarms": check.alarms }))
+    }
+
+    fn rule_of_thumb(&mut self, history: &History) -> Result<Value, Error> {
+        const LAW: &str = "hall/temperature = a * {living/temperature} + b * {outside/temperature} + c";
+        let fused = self.twin.fuse(history, &mut [Candidate::formula(LAW.parse()?)], &FuseOptions::default())?;
+        self.page.heading("An engineer has a rule of thumb for the hall. Is it any good? (gemelo fuse)");
+        fusion::list(&mut self.page, fused.world());
+        Ok(fused.summary()["fusion"].take())
     }
 
     fn habits(&mut self) -> Result<Value, Error> {

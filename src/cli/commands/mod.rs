@@ -9,6 +9,7 @@ pub(crate) mod edit;
 pub(crate) mod experiment;
 pub(crate) mod fill;
 pub(crate) mod forecast;
+pub(crate) mod fuse;
 pub(crate) mod habits;
 pub(crate) mod inspect;
 pub(crate) mod learn;
@@ -49,6 +50,9 @@ pub(crate) fn run(command: Command, terminal: &Terminal) -> Result<(), Error> {
         Command::Run(command) => command.run(terminal),
         Command::Backup(command) => command.run(terminal),
         Command::Edit(command) => command.run(terminal),
+        Command::Fuse(command) => command.run(terminal),
+        Command::RunModel { folder } => gemelo::ModelHost::serve(&folder),
+        Command::Manual { folder } => completions::manual(&folder),
         Command::Compare(command) => command.run(terminal),
         Command::Completions(command) => command.run(),
     }

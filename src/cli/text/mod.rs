@@ -3,6 +3,7 @@
 pub(crate) mod alarms;
 pub(crate) mod comparison;
 pub(crate) mod estimates;
+pub(crate) mod fusion;
 pub(crate) mod habits;
 pub(crate) mod inspection;
 pub(crate) mod perception;

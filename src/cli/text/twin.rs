@@ -27,6 +27,7 @@ pub(crate) fn page(twin: &Twin, name: &str, detail: Detail) -> Page {
     entities(&mut page, world, detail);
     links(&mut page, world, detail);
     accuracy(&mut page, world, name, detail);
+    super::fusion::list(&mut page, world);
     super::habits::summary(&mut page, twin.behaviour(), name, detail);
     page
 }

@@ -91,7 +91,7 @@ struct Change {
     planned: Curve,
     /// At the same times, with nothing done.
     baseline: Vec<Option<f64>>,
-    /// The mean difference as a share of the signal's range.
+    /// The mean difference as a share of the signal's range. That of a state counts a fifth.
     size: f64,
 }
 
@@ -124,7 +124,9 @@ pub(super) async fn whatif(State(app): State<App>, question: Body<Question>) -> 
             _ => return Err(Error::Config("give either a signal and a value, or an entity".into())),
         };
         let change = |(own, about): (&crate::Estimated, &crate::Signal)| {
-            let apart = own.values.iter().zip(&own.baseline).map(|(with, without)| (with - without).abs()).sum::<f64>();
+            let weight = if about.kind == crate::Kind::Measurement { 1.0 } else { 0.2 };
+            let apart = weight
+                * own.values.iter().zip(&own.baseline).map(|(with, without)| (with - without).abs()).sum::<f64>();
             Some(Change {
                 size: known(apart / own.values.len() as f64 / (about.high - about.low)).filter(|size| *size > 0.002)?,
                 signal: own.name.clone(),

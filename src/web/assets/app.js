@@ -36,6 +36,7 @@ function usePlace() {
 function Login() {
   const [post, { error, isBusy }] = usePost();
   return html`<h1>Log in</h1><${Card}><form onSubmit=${submitted((fields) => post("login", fields))}>
+    <input autocomplete="username" value="gemelo" hidden />
     <label>Password<input name="password" type="password" autocomplete="current-password" required autofocus /></label>
     <button class="main" disabled=${isBusy}>Log in</button>
   </form><${Trouble} error=${error} /><//>`;

@@ -4,7 +4,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use gemelo::house::{Diary, START};
-use gemelo::{Choice, Config, Span, Twin};
+use gemelo::{Config, Span, Twin};
 use serde_json::json;
 
 use super::Running;
@@ -60,31 +60,30 @@ fn it_learns_from_the_recorder_shows_a_virtual_sensor_and_fills_a_gap() {
 
 #[test]
 #[ignore = "needs Home Assistant"]
-fn a_habit_switches_the_lamp_only_once_it_is_allowed() {
-    let [motion, lux, lamp] = ["binary_sensor.hall_motion", "sensor.hall_illuminance", "input_boolean.lamp"];
-    let (hub, folder, mut diary, mut config) = (Hub::take(), Folder::new(), Diary::new(1), Config::default());
-    diary.hall(START, 20, [motion, lux, lamp]);
-    config.step = Some(Span::HOUR);
-    let learned = Twin::learn(&diary.history(), &config).unwrap();
-    learned.save(folder.path("hall.twin")).unwrap();
-    let habit =
-        learned.behaviour().chosen(&Choice::Offered).unwrap().into_iter().find(|habit| habit.value == "on").unwrap();
+fn an_allowed_habit_switches_the_lamp_and_one_that_is_not_does_not() {
+    let [lux, lamp] = ["sensor.hall_illuminance", "input_boolean.lamp"];
+    let (hub, folder, motion) = (Hub::take(), Folder::new(), |room: &str| format!("binary_sensor.{room}_motion"));
     hub.install("[]");
-    hub.report(motion, "off");
     hub.report(lux, 5);
     hub.switch(lamp, "off");
-    let twin = connected(&folder, &setting("HA_CLIENT_TOKEN"), "--twin hall.twin").with("home_assistant");
+    let [shadow, acting] = ["porch", "hall"].map(|room| {
+        let (mut diary, mut config) = (Diary::new(1), Config::default());
+        diary.hall(START, 20, [&motion(room), lux, lamp]);
+        config.step = Some(Span::HOUR);
+        Twin::learn(&diary.history(), &config).unwrap().save(folder.path(&format!("{room}.twin"))).unwrap();
+        hub.report(&motion(room), "off");
+        connected(&folder, &setting("HA_CLIENT_TOKEN"), &format!("--twin {room}.twin --data {room}"))
+            .with("home_assistant")
+    });
+    acting.post("/api/habits", json!({ "id": "lamp-on-hall-motion-on", "allowed": true }));
     // The guard leaves a lamp alone for two minutes after a person has set it.
-    sleep(Duration::from_secs(62));
-    hub.report(motion, "on");
-    eventually("it is written down", 10, || twin.get("/api/actions")[0]["outcome"] == "shadow");
+    sleep(Duration::from_secs(122));
+    hub.report(&motion("porch"), "on");
+    eventually("it is written down", 10, || shadow.get("/api/actions")[0]["outcome"] == "shadow");
+    sleep(Duration::from_secs(1));
     assert_eq!(hub.state(lamp), "off");
 
-    twin.post("/api/habits", json!({ "id": habit.id, "allowed": true }));
-    eventually("the lamp comes on", 400, || {
-        ["off", "on"].iter().for_each(|state| hub.report(motion, state));
-        sleep(Duration::from_secs(2));
-        hub.state(lamp) == "on"
-    });
-    eventually("it is logged", 10, || twin.get("/api/actions")[0]["outcome"] == "sent");
+    hub.report(&motion("hall"), "on");
+    eventually("it is sent", 10, || acting.get("/api/actions")[0]["outcome"] == "sent");
+    eventually("the lamp comes on", 10, || hub.state(lamp) == "on");
 }

@@ -62,8 +62,10 @@ impl InFile {
     async fn lock(&self) -> std::io::Result<File> {
         let folder = File::open(&self.folder)
             .or_else(|_| fs::create_dir_all(&self.folder).and_then(|()| File::open(&self.folder)))?;
-        for _ in 0..PATIENCE.as_millis() {
+        for attempt in 0..PATIENCE.as_millis() {
             match folder.try_lock() {
+                // A writer holds the lock for far less than the runtime's shortest sleep.
+                Err(TryLockError::WouldBlock) if attempt < 5 => std::thread::sleep(Duration::from_micros(40)),
                 Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(1)).await,
                 result => return Ok(result.map(|()| folder)?),
             }

@@ -4,8 +4,8 @@ use std::hash::Hasher;
 
 use percent_encoding::percent_decode_str;
 use rumqttc::{
-    AckMode, AsyncClient, Event, Incoming, LastWill, MqttOptions, NetworkOptions, Publish, PublishOptions, QoS,
-    SubscribeReasonCode, TlsConfiguration, Transport,
+    AckMode, AsyncClient, ConnectReturnCode, ConnectionError, Event, Incoming, LastWill, MqttOptions, NetworkOptions,
+    Publish, PublishOptions, QoS, SubscribeReasonCode, TlsConfiguration, Transport,
 };
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
@@ -71,7 +71,10 @@ impl Broker {
             (AsyncClient::builder(options).capacity(QUEUE).build(), NetworkOptions::new());
         network.set_tcp_nodelay(true);
         events.set_network_options(network);
-        events.poll().await.map_err(|error| ConnectError::down(&url, error))?;
+        events.poll().await.map_err(|error| match error {
+ConnectionError::ConnectionRefused(ConnectReturnCode::NotAuthorized | ConnectReturnCode::BadUserNamePassword) => ConnectError::down(&url, "it refused the user or the password; give the user in the address, and the password in GEMELO_MQTT_PASSWORD"),
+error => ConnectError::down(&url, error),
+})?;
         for topic in topics {
             client
                 .try_subscribe(topic.as_str(), QoS::AtLeastOnce)

@@ -50,9 +50,16 @@ impl World {
             }
             estimated
         };
-        let signals = frame.columns.par_iter().enumerate().map(column).collect();
+        let mut signals: Vec<Estimated> = frame.columns.par_iter().enumerate().map(column).collect();
+        let beyond = self.fuse_rows(&mut signals, 0..frame.grid.rows, (&[], 0));
         let times = (0..frame.grid.rows).map(|row| frame.grid.time(row)).collect();
-        Estimates { times, origins: Vec::new(), signals, notes: frame.notes.clone(), propagation }
+        Estimates {
+            times,
+            origins: Vec::new(),
+            signals,
+            notes: frame.notes.iter().cloned().chain(beyond).collect(),
+            propagation,
+        }
     }
 }
 

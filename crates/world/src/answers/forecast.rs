@@ -50,8 +50,13 @@ impl World {
             }
             estimated
         };
+        let mut signals: Vec<Estimated> = frame.columns.par_iter().enumerate().map(column).collect();
+        let fuse = |(at, origin): (usize, &usize)| {
+            self.fuse_rows(&mut signals, at * horizon..(at + 1) * horizon, (&frame.columns, origin + 1))
+        };
+        frame.notes.extend(origins.iter().enumerate().filter_map(fuse).last());
         Ok(Estimates {
-            signals: frame.columns.par_iter().enumerate().map(column).collect(),
+            signals,
             times: origins
                 .iter()
                 .flat_map(|origin| (1..=horizon).map(move |ahead| grid.time(origin + ahead)))

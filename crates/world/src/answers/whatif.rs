@@ -78,13 +78,16 @@ impl World {
         let tracks = self.live_tracks(&mut frame);
         let simulation =
             self.simulation(self.models.iter().map(|model| &model.response).collect(), &tracks, grid, origin, rows);
-        let (mut planned, baseline) = rayon::join(
+        let course = |held: &dyn Fn(usize, usize) -> Option<f64>| {
+            self.fuse_course(held, |held| simulation.run(held), (&frame.columns, origin + 1))
+        };
+        let ((mut planned, beyond), (baseline, _)) = rayon::join(
             || {
-                simulation.run(&|channel, row| {
+                course(&|channel, row| {
                     forced[channel].get(row).copied().filter(|value| !value.is_nan()).or(pinned[channel])
                 })
             },
-            || simulation.run(&|channel, _| pinned[channel]),
+            || course(&|channel, _| pinned[channel]),
         );
         for (at, channel) in self.channels.iter().enumerate().filter(|(at, _)| forced[*at].is_empty()) {
             for (band, without) in planned.bands[at].iter_mut().zip(&baseline.bands[at]) {
@@ -114,7 +117,7 @@ impl World {
         Ok(WhatIf {
             estimates: Estimates { times, origins: Vec::new(), signals, notes: frame.notes, propagation: None },
             effects: self.effects(&forced, &planned, &baseline, skipped),
-            warnings: self.warnings(&forced, &planned),
+            warnings: self.warnings(&forced, &planned).into_iter().chain(beyond).collect(),
         })
     }
 

@@ -108,6 +108,7 @@ impl Material {
             design,
             entities,
             bridges,
+            fusion: Vec::new(),
         };
         (world, reuse)
     }

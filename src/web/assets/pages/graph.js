@@ -12,8 +12,8 @@ export function Network({ nodes, edges, isDirected }) {
   const places = useMemo(() => {
     const placed = nodes.map(({ id }) => ({ id }));
     forceSimulation(placed).stop()
-      .force("link", forceLink(edges.map(({ source, target }) => ({ source, target }))).id(({ id }) => id).distance(140))
-      .force("apart", forceManyBody().strength(-420)).force("room", forceCollide(48))
+      .force("link", forceLink(edges.map(({ source, target }) => ({ source, target }))).id(({ id }) => id).distance(nodes.length < 16 ? 190 : 130))
+      .force("apart", forceManyBody().strength(-700)).force("room", forceCollide(48))
       .force("x", forceX().strength(0.04)).force("y", forceY().strength(0.14)).tick(300);
     return new Map(placed.map((own) => [own.id, own]));
   }, [nodes.map(({ id }) => id).join(), edges.length]);
@@ -38,7 +38,7 @@ export function Network({ nodes, edges, isDirected }) {
 function readable(nodes, edges) {
   const kept = new Set(nodes.slice(0, MOST_NODES).map(({ id }) => id));
   const among = edges.filter(({ source, target }) => kept.has(source) && kept.has(target) && source !== target);
-  return { nodes: nodes.slice(0, MOST_NODES), edges: among.toSorted((a, b) => b.weight - a.weight).slice(0, 3 * kept.size) };
+  return { nodes: nodes.slice(0, MOST_NODES), edges: among.toSorted((a, b) => b.weight - a.weight).slice(0, 2 * kept.size) };
 }
 
 export const LinkTable = ({ links, empty }) => html`<${Table} most=${10} empty=${empty} head=${["From", "To", "Delay", "Strength"]}
@@ -71,7 +71,7 @@ export function Graph({ twin, name }) {
   <${Card}>
     ${all.size > 15 && html`<label>Show the surroundings of<input type="search" value=${search} onInput=${(event) => setSearch(event.target.value)} /></label>`}
     <${Network} isDirected ...${readable([...order].map((id) => all.get(id)), edges)} />
-    <${Note}>An arrow means that one entity's past helps to predict another. ${legend} Open an entity to see its own graph. ${order.size > MOST_NODES && `These are the ${MOST_NODES} most strongly linked of ${order.size}; search for others.`}<//>
+    <${Note}>An arrow means that one entity's past helps to predict another; the strongest are drawn. ${legend} Open an entity to see its own graph. ${order.size > MOST_NODES && `These are the ${MOST_NODES} most strongly linked of ${order.size}; search for others.`}<//>
   <//>
   <${Card} title="Links"><${LinkTable} links=${links} empty="No entity's past helps to predict another." /><//>`;
 }

@@ -10,10 +10,10 @@ const SPANS = { "1h": "Hour", "1d": "Day", "3d": "3 days", "30d": "Month", "366d
 
 export function SignalChart({ twin, name, span = "3d", alarms, height }) {
   const { unit, kind } = about(twin, name);
-  const marks = alarms.map(({ start, end }) => [Date.parse(start) / 1000, end ? Date.parse(end) / 1000 : 1e11]);
+  const marks = ({ forecast }) => alarms.map(({ start, end }) => [Date.parse(start) / 1000, end ? Date.parse(end) / 1000 : (forecast.times[0] ?? 1e11)]);
   return when(useAnswer("signal", { query: { name, span }, every: 30 }), (chart) => chart === null
     ? html`<${Note}>This report has no chart of it. Charts need a history: gemelo report TWIN FILE -o OUT.html<//>`
-    : html`<${Chart} unit=${unit} marks=${marks} height=${height} from=${chart.measured.times[0]} isStepped=${["on_off", "category"].includes(kind)} lines=${[
+    : html`<${Chart} unit=${unit} marks=${marks(chart)} height=${height} from=${chart.measured.times[0]} isStepped=${["on_off", "category"].includes(kind)} lines=${[
       { label: "Measured", curve: chart.measured, colour: "accent" },
       { label: "Estimated without this sensor", curve: chart.estimated, colour: "estimate", isEstimate: true },
       { label: "Forecast", curve: chart.forecast, colour: "forecast", isEstimate: true },

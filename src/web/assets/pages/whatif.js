@@ -18,7 +18,7 @@ function Change({ twin, signal, planned, baseline }) {
 export function WhatIf({ twin }) {
   const settable = twin.signals.filter(({ kind }) => !["meter", "constant"].includes(kind));
   const [post, { data, error, isBusy }] = usePost();
-  const [name, setName] = useState(twin.inputs[0] ?? twin.links[0]?.from_signal ?? settable[0]?.name);
+  const [name, setName] = useState((settable.find((own) => twin.inputs.includes(own.name) || /set_?point/i.test(own.name)) ?? settable[0])?.name);
   const { states = [], low, high, unit } = about(twin, name);
   const onSubmit = submitted((fields) => post("whatif", fields));
   const ask = html`<label>for<input name="duration" defaultValue=${twin.scored_horizon} size="6" required /></label><button class="main" disabled=${isBusy}>Show</button>`;

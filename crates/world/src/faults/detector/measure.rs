@@ -51,6 +51,8 @@ impl Detector<'_> {
         let (watch, state, rows) =
             (self.watches[at], &mut self.states[at], [&self.recent[0], &self.recent[1], &self.recent[2]]);
         let level = watch.level.estimate(|channel, _| rows[0][channel], &self.waves[0]);
+        let (level, takeover) =
+            self.world.fuse_level(at, level, |channel, lag| self.recent.get(lag).map(|row| row[channel]));
         state.expected = level + state.gauge.baseline;
         if reading.is_nan() {
             (state.missing, state.ratio) = (state.missing + 1, 0.0);
@@ -69,7 +71,7 @@ impl Detector<'_> {
             |channel, lag| if channel == at { state.readings[lag] } else { rows[lag][channel] },
             &self.waves[0],
         );
-        let channel = &self.world.channels[at];
+        let (channel, quick) = (&self.world.channels[at], quick + takeover * (level - quick));
         let errors = Errors {
             quick: if has_past { reading - quick } else { 0.0 },
             quick_size: (watch.quick.size_at(level).powi(2) + state.doubt[0]).sqrt(),

@@ -1,0 +1,386 @@
+//! Weighing domain models against a history, and teaching their student.
+
+use gemelo_series::{Frame, History, Kind, Progress};
+use rand::RngExt;
+
+use super::blend::is_number;
+use super::constants::{Sample, fitted};
+use super::distil::Student;
+use super::formula::place;
+use super::{Distillation, DomainModel, Formula, Fused, Input, Member};
+use crate::numeric::{mean, seeded};
+use crate::{Form, World, WorldError};
+
+/// The latest rows that are used, of which the last quarter is held out.
+const MOST_ROWS: usize = 20_000;
+/// The rows of made-up inputs that the models are asked about.
+const DRAWN_ROWS: usize = 8000;
+/// The student of a model with a state sees its inputs this many rows back too.
+const LAGS: [usize; 8] = [1, 2, 3, 4, 5, 7, 10, 15];
+/// A model is proven if its error is at most this many times the learned model's.
+const PROVEN: f64 = 1.5;
+
+/// A model to fuse.
+pub struct Candidate {
+    name: String,
+    source: Source,
+    /// Multiplies its weight. The learned model's is 1.
+    pub trust: f64,
+}
+
+enum Source {
+    Formula(Formula),
+    Model(Box<dyn DomainModel>),
+}
+
+impl Candidate {
+    /// A formula, which stays in the twin.
+    pub fn formula(formula: Formula) -> Self {
+        Self { name: formula.text.clone(), source: Source::Formula(formula), trust: 1.0 }
+    }
+
+    /// Any other model, of which a student stays in the twin.
+    pub fn model(name: &str, model: impl DomainModel + 'static) -> Self {
+        Self { name: name.into(), source: Source::Model(Box::new(model)), trust: 1.0 }
+    }
+
+    fn targets(&self) -> Vec<String> {
+        match &self.source {
+            Source::Formula(formula) => vec![formula.target.clone()],
+            Source::Model(model) => model.outputs(),
+        }
+    }
+}
+
+/// How to fuse.
+#[derive(Clone, Debug, Default)]
+pub struct FuseOptions {
+    /// For an input, the range to teach the student. Otherwise it is the history's, and as much again on each side.
+    pub ranges: Vec<(String, f64, f64)>,
+    /// For the student.
+    pub seed: u64,
+}
+
+impl World {
+    /// This world with domain models for some of its signals, in place of any that those had.
+    ///
+    /// # Errors
+    /// If a model names a signal that is unknown or no number, fails, or gives NaN within the history.
+    pub fn fuse(
+        &self,
+        history: &History,
+        candidates: &mut [Candidate],
+        options: &FuseOptions,
+    ) -> Result<Self, WorldError> {
+        let end = history.extent().unwrap_or_default().1;
+        let frame = self.frame(&history.during(|time| time > end - self.grid.step * MOST_ROWS as i64))?;
+        options.ranges.iter().try_for_each(|(name, ..)| self.schema.find(name).map(drop))?;
+        let (mut targets, mut fusion) = (Vec::new(), self.fusion.clone());
+        for name in candidates.iter().flat_map(Candidate::targets) {
+            place(&mut targets, self.schema.find(&name)?);
+        }
+        fusion.retain(|earlier| !targets.contains(&earlier.places.0));
+        let unfused = self.clone().with_fusion(&[]);
+        for target in targets {
+            let is_for_it = |own: &&mut Candidate| {
+                own.targets().iter().any(|name| self.schema.find(name).is_ok_and(|at| at == target))
+            };
+            fusion.push(
+                Trial::new(&unfused, &frame, target, options)?
+                    .fuse(&mut candidates.iter_mut().filter(is_for_it).collect::<Vec<_>>())?,
+            );
+        }
+        // Where one fused signal is an input of another, it is settled first.
+        let mut ordered: Vec<Fused> = Vec::new();
+        while !fusion.is_empty() {
+            let waits = |own: &Fused| {
+                fusion.iter().any(|other| {
+                    other.signal != own.signal
+                        && own.inputs.iter().any(|input| input.lag == 0 && input.signal == other.signal)
+                })
+            };
+            ordered.push(fusion.remove(fusion.iter().position(|own| !waits(own)).unwrap_or(0)));
+        }
+        Ok(unfused.with_fusion(&ordered))
+    }
+}
+
+/// Each signal's values over a run of rows.
+type Columns = Vec<Vec<f64>>;
+
+/// One signal's models on one history.
+struct Trial<'a> {
+    world: &'a World,
+    options: &'a FuseOptions,
+    target: usize,
+    /// As read, and with the holes filled.
+    read: Columns,
+    filled: Columns,
+    /// The first held-out row, and what the learned model says with the target's sensor dead from then on.
+    cut: usize,
+    learned: Vec<f64>,
+}
+
+fn refusal<T>(text: String) -> Result<T, WorldError> {
+    Err(WorldError::Fusion(text))
+}
+
+impl<'a> Trial<'a> {
+    fn new(world: &'a World, frame: &Frame, target: usize, options: &'a FuseOptions) -> Result<Self, WorldError> {
+        let (signal, mut blind) = (&world.schema.signals[target], frame.clone());
+        let known: Vec<usize> =
+            (0..frame.grid.rows).filter(|row| !frame.columns[target].values[*row].is_nan()).collect();
+        if signal.kind != Kind::Measurement || known.len() < 40 {
+            return refusal(format!(
+                "`{}` cannot be fused: that takes a measurement that changes, with at least 40 readings in the history",
+                signal.name
+            ));
+        }
+        let (cut, column) = (known[known.len() * 3 / 4], &mut blind.columns[target]);
+        column.channels.iter_mut().chain([&mut column.values]).for_each(|values| values[cut..].fill(f64::NAN));
+        let fill = |frame: &Frame| {
+            world
+                .fill_frame(frame, Form::Live, &Progress::default())
+                .signals
+                .into_iter()
+                .map(|own| own.values)
+                .collect::<Columns>()
+        };
+        let read = frame.columns.iter().map(|own| own.values.clone()).collect();
+        Ok(Self { world, options, target, read, filled: fill(frame), cut, learned: fill(&blind).swap_remove(target) })
+    }
+
+    /// The place of an input's signal, if it can be one.
+    fn place(&self, input: &Input) -> Result<usize, WorldError> {
+        match self.world.schema.find(&input.signal)? {
+            at if at == self.target && input.lag == 0 => refusal(format!(
+                "`{}` cannot be an input of its own model; its earlier value is {{{0}}}[-1]",
+                input.signal
+            )),
+            at if !is_number(self.world.schema.signals[at].kind) => {
+                refusal(format!("`{}` cannot be an input: only measurements and on/off signals can", input.signal))
+            }
+            at if self.read[at].iter().all(|value| value.is_nan()) => {
+                refusal(format!("the history has no readings of `{}`", input.signal))
+            }
+            at => Ok(at),
+        }
+    }
+
+    fn row(&self, columns: &Columns, inputs: &[Input], row: usize) -> Vec<f64> {
+        inputs
+            .iter()
+            .map(|own| {
+                self.world.schema.find(&own.signal).map_or(f64::NAN, |at| columns[at][row.saturating_sub(own.lag)])
+            })
+            .collect()
+    }
+
+    fn error(&self, guesses: &[f64]) -> f64 {
+        let errors = self.read[self.target].iter().zip(guesses).skip(self.cut).filter(|(truth, _)| !truth.is_nan());
+        let floor = 1e-9 * (self.world.schema.signals[self.target].high - self.world.schema.signals[self.target].low);
+        mean(errors.map(|(truth, guess)| (truth - guess).powi(2))).sqrt() + floor
+    }
+
+    /// What `value` says in each held-out row, with its own answers as the target's earlier values.
+    fn unaided(&self, inputs: &[Input], value: impl Fn(&[f64]) -> f64) -> Vec<f64> {
+        let mut columns = self.filled.clone();
+        (self.cut..self.learned.len())
+            .for_each(|row| columns[self.target][row] = value(&self.row(&columns, inputs, row)));
+        columns.swap_remove(self.target)
+    }
+
+    fn ask(&self, (name, model): (&str, &mut dyn DomainModel), columns: &Columns) -> Result<Vec<f64>, WorldError> {
+        let inputs: Vec<Input> = model.inputs().into_iter().map(|signal| Input { signal, lag: 0 }).collect();
+        inputs.iter().try_for_each(|own| self.place(own).map(drop))?;
+        let rows: Vec<Vec<f64>> = (0..columns[0].len()).map(|row| self.row(columns, &inputs, row)).collect();
+        let output =
+            model.outputs().iter().position(|own| self.world.schema.find(own).is_ok_and(|at| at == self.target));
+        let answers = model
+            .run(&rows, self.world.grid.step.ratio(gemelo_series::Span::SECOND))
+            .or_else(|why| refusal(format!("{name}: {why}")))?;
+        let values: Vec<f64> = answers.iter().filter_map(|row| row.get(output?).copied()).collect();
+        if values.len() == rows.len() {
+            Ok(values)
+        } else {
+            refusal(format!("{name}: it answered {} of {} rows", values.len(), rows.len()))
+        }
+    }
+
+    fn fuse(&self, candidates: &mut [&mut Candidate]) -> Result<Fused, WorldError> {
+        let (rows, learned_error) = (self.learned.len(), self.error(&self.learned));
+        let member = |name: &str, trust: f64, error: f64| Member {
+            name: name.into(),
+            trust,
+            error,
+            weight: trust * (learned_error / error).powi(4),
+            is_proven: false,
+            constants: Vec::new(),
+        };
+        let signal = self.world.schema.signals[self.target].name.clone();
+        let members = vec![member("learned", 1.0, learned_error)];
+        let mut fused = Fused {
+            signal,
+            members,
+            distillation: None,
+            inputs: Vec::new(),
+            seen: Vec::new(),
+            formulas: Vec::new(),
+            student: None,
+            places: Default::default(),
+        };
+        let mut answers: Columns = Vec::new();
+        for Candidate { name, source, trust } in candidates.iter_mut().map(|own| &mut **own) {
+            let (inputs, guesses, formula) = match source {
+                Source::Formula(formula) => {
+                    formula.inputs.iter().try_for_each(|own| self.place(own).map(drop))?;
+                    let first = formula.inputs.iter().map(|own| own.lag).max().unwrap_or(0);
+                    let samples = |end: usize| {
+                        let all = (first..end)
+                            .map(|row| (self.row(&self.read, &formula.inputs, row), self.read[self.target][row]));
+                        all.filter(|(inputs, value)| inputs.iter().chain([value]).all(|own| !own.is_nan()))
+                            .collect::<Vec<Sample>>()
+                    };
+                    if samples(self.cut).len() <= formula.constants.len() {
+                        return refusal(format!("{name}: too few rows have readings of all its signals"));
+                    }
+                    let early = fitted(formula, &samples(self.cut));
+                    (
+                        formula.inputs.clone(),
+                        self.unaided(&early.inputs, |inputs| early.value(|at| inputs[at])),
+                        Some(fitted(&early, &samples(rows))),
+                    )
+                }
+                Source::Model(model) => {
+                    // A model with a state gives other answers when the rows come in the other order.
+                    let backwards: Columns =
+                        self.filled.iter().map(|own| own.iter().rev().copied().collect()).collect();
+                    let (guesses, others) =
+                        (self.ask((name, &mut **model), &self.filled)?, self.ask((name, &mut **model), &backwards)?);
+                    let has_state =
+                        guesses.iter().zip(others.iter().rev()).any(|(a, b)| (a - b).abs() > 0.05 * learned_error);
+                    let lags = || [0].into_iter().chain(LAGS.into_iter().filter(move |_| has_state));
+                    (
+                        model
+                            .inputs()
+                            .into_iter()
+                            .flat_map(|signal| lags().map(move |lag| Input { signal: signal.clone(), lag }))
+                            .collect(),
+                        guesses,
+                        None,
+                    )
+                }
+            };
+            if let Some(row) = guesses.iter().position(|own| !own.is_finite()) {
+                return refusal(format!(
+                    "{name}: it gives {} within the history, for the inputs {:?}",
+                    guesses[row],
+                    self.row(&self.filled, &inputs, row)
+                ));
+            }
+            if !(*trust > 0.0 && *trust <= 1e6) {
+                return refusal(format!("{name}: trust is a number above 0, up to a million"));
+            }
+            let (error, places) =
+                (self.error(&guesses), inputs.into_iter().map(|own| place(&mut fused.inputs, own)).collect());
+            let constants = formula.as_ref().map(|own| own.constants.clone()).unwrap_or_default();
+            fused.members.push(Member {
+                is_proven: error <= PROVEN * learned_error,
+                constants,
+                ..member(name, *trust, error)
+            });
+            fused.formulas.push(formula.map(|own| (own, places)));
+            answers.push(guesses);
+        }
+        let total: f64 = fused.members.iter().map(|own| own.weight).sum();
+        fused.members.iter_mut().for_each(|own| own.weight /= total);
+        let seen =
+            |input: &Input| self.place(input).map(|at| &self.world.schema.signals[at]).map(|own| (own.low, own.high));
+        fused.seen = fused.inputs.iter().map(seen).collect::<Result<_, _>>()?;
+        if fused.formulas.iter().any(Option::is_none) {
+            self.distil(&mut fused, candidates, &answers)?;
+        }
+        Ok(fused)
+    }
+
+    /// The range to teach for a signal. One that was never negative, or is on/off, stays so.
+    fn range(&self, at: usize) -> (f64, f64) {
+        let signal = &self.world.schema.signals[at];
+        let (given, span) = (
+            self.options.ranges.iter().find(|own| self.world.schema.find(&own.0).is_ok_and(|own| own == at)),
+            (signal.high - signal.low).max(1e-6 * signal.high.abs()).max(1e-9),
+        );
+        match given {
+            Some((_, low, high)) => (low.min(signal.low), high.max(signal.high)),
+            None if signal.kind == Kind::OnOff => (0.0, 1.0),
+            None => ((signal.low - span).max(if signal.low < 0.0 { f64::MIN } else { 0.0 }), signal.high + span),
+        }
+    }
+
+    fn distil(
+        &self,
+        fused: &mut Fused,
+        candidates: &mut [&mut Candidate],
+        answers: &Columns,
+    ) -> Result<(), WorldError> {
+        let mut random = seeded(self.options.seed, "inputs", 0);
+        let mut draw = |at: usize| {
+            let ((low, high), mut value) = (self.range(at), 0.0);
+            let next = |row: usize| {
+                value = if row == 0 || random.random_bool(0.5) { random.random_range(low..=high) } else { value };
+                if self.world.schema.signals[at].kind == Kind::OnOff { value.round() } else { value }
+            };
+            (0..DRAWN_ROWS).map(next).collect::<Vec<f64>>()
+        };
+        let drawn: Columns = (0..self.read.len()).map(&mut draw).collect();
+        let ask = |own: &mut &mut Candidate| match &mut own.source {
+            Source::Model(model) => self.ask((&own.name, &mut **model), &drawn),
+            Source::Formula(_) => Ok(Vec::new()),
+        };
+        let drawn_answers: Columns = candidates.iter_mut().map(ask).collect::<Result<_, _>>()?;
+        let samples = |columns: &Columns, answers: &Columns| {
+            let sample = |row: usize| {
+                let inputs = self.row(columns, &fused.inputs, row);
+                let value = fused.ensemble(&inputs, |at| {
+                    if fused.formulas[at].is_some() { fused.formula_value(at, &inputs) } else { answers[at][row] }
+                });
+                (inputs, value)
+            };
+            (0..columns[0].len()).map(sample).collect::<Vec<Sample>>()
+        };
+        let (history, wide) = (samples(&self.filled, answers), samples(&drawn, &drawn_answers));
+        if let Some((inputs, _)) = history.iter().chain(&wide).find(|own| !own.1.is_finite()) {
+            return refusal(format!(
+                "the models of `{}` give no number for the inputs {inputs:?}; narrow the range with --range",
+                fused.signal
+            ));
+        }
+        let (taught, fresh) = wide.split_at(DRAWN_ROWS * 9 / 10);
+        let ensemble_error = self.error(&history.iter().map(|own| own.1).collect::<Vec<_>>());
+        let ranges =
+            fused.inputs.iter().map(|own| self.place(own).map(|at| self.range(at))).collect::<Result<_, _>>()?;
+        let (mut student, discriminator_accuracy) =
+            Student::taught(ranges, [&history[..self.cut], taught], ensemble_error, self.options.seed);
+        let error = self.error(&history.iter().map(|own| student.value(&own.0)).collect::<Vec<_>>());
+        let distance = |student: &Student| {
+            mean(fresh.iter().map(|(inputs, value)| (student.value(inputs) - value).powi(2))).sqrt()
+        };
+        let middle = mean(fresh.iter().map(|own| own.1));
+        let spread = mean(fresh.iter().map(|own| (own.1 - middle).powi(2))).sqrt();
+        let is_faithful =
+            error <= 1.05 * ensemble_error + 1e-3 * spread && distance(&student) <= ensemble_error.max(0.05 * spread);
+        fused.distillation = Some(Distillation {
+            parameters: student.parameters(),
+            distance: distance(&student),
+            error,
+            ensemble_error,
+            discriminator_accuracy,
+            is_faithful,
+        });
+        if !is_faithful {
+            student.memorise(history.iter().step_by(history.len().div_ceil(4000)).chain(&wide));
+        }
+        fused.student = Some(student);
+        Ok(())
+    }
+}

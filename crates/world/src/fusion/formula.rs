@@ -1,0 +1,284 @@
+//! `pump/power = k * {pump/speed}^3`: reading and evaluating it.
+
+use serde::{Deserialize, Serialize};
+
+use super::Input;
+use crate::WorldError;
+
+const LONGEST: usize = 4000;
+const DEEPEST: usize = 50;
+const MOST_LAG: usize = 100;
+const MOST_CONSTANTS: usize = 12;
+
+type Function = fn(f64, f64) -> f64;
+
+/// Operators and functions with their number of arguments. Twins store places in this list, so it only grows.
+const OPERATIONS: [(&str, usize, Function); 16] = [
+    ("+", 2, |a, b| a + b),
+    ("-", 2, |a, b| a - b),
+    ("*", 2, |a, b| a * b),
+    ("/", 2, |a, b| a / b),
+    ("^", 2, f64::powf),
+    ("neg", 1, |a, _| -a),
+    ("abs", 1, |a, _| a.abs()),
+    ("sqrt", 1, |a, _| a.sqrt()),
+    ("exp", 1, |a, _| a.exp()),
+    ("ln", 1, |a, _| a.ln()),
+    ("log10", 1, |a, _| a.log10()),
+    ("sin", 1, |a, _| a.sin()),
+    ("cos", 1, |a, _| a.cos()),
+    ("tanh", 1, |a, _| a.tanh()),
+    ("min", 2, f64::min),
+    ("max", 2, f64::max),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+enum Step {
+    Number(f64),
+    Input(usize),
+    Constant(usize),
+    Operation(usize),
+}
+
+/// One signal in terms of others.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Formula {
+    pub(super) text: String,
+    pub(super) target: String,
+    pub(super) inputs: Vec<Input>,
+    /// The unknown constants with their fitted values.
+    pub(super) constants: Vec<(String, f64)>,
+    /// In postfix order.
+    steps: Vec<Step>,
+}
+
+impl std::str::FromStr for Formula {
+    type Err = WorldError;
+
+    fn from_str(text: &str) -> Result<Self, WorldError> {
+        let text = text.trim();
+        if text.len() > LONGEST {
+            return Err(WorldError::Fusion(format!("a formula has at most {LONGEST} characters")));
+        }
+        let (target, rest) = text.split_once('=').unwrap_or(("", text));
+        let target = target.trim().trim_start_matches('{').trim_end_matches('}').trim().to_owned();
+        let formula = Self { text: text.into(), target, inputs: Vec::new(), constants: Vec::new(), steps: Vec::new() };
+        let mut parser = Parser { formula, rest, depth: 0 };
+        parser.whole().map(|()| parser.formula.clone()).map_err(|problem| {
+            let column = text[..text.len() - parser.rest.trim_start().len()].chars().count();
+            WorldError::Fusion(format!(
+                "{problem}, at character {} of the formula\n  {text}\n  {:column$}^",
+                column + 1,
+                ""
+            ))
+        })
+    }
+}
+
+impl Formula {
+    /// Its value, given that of each of its inputs by place.
+    pub(super) fn value(&self, input: impl Fn(usize) -> f64) -> f64 {
+        let mut stack: Vec<f64> = Vec::with_capacity(8);
+        for step in &self.steps {
+            let value = match *step {
+                Step::Number(number) => number,
+                Step::Input(at) => input(at),
+                Step::Constant(at) => self.constants[at].1,
+                Step::Operation(at) => {
+                    let (_, count, function) = OPERATIONS[at];
+                    let first = stack.len() - count;
+                    let value = function(stack[first], stack[stack.len() - 1]);
+                    stack.truncate(first);
+                    value
+                }
+            };
+            stack.push(value);
+        }
+        stack[0]
+    }
+}
+
+struct Parser<'a> {
+    formula: Formula,
+    rest: &'a str,
+    depth: usize,
+}
+
+type Parsed = Result<(), String>;
+
+impl<'a> Parser<'a> {
+    fn whole(&mut self) -> Parsed {
+        if self.formula.target.is_empty() {
+            return Err("a formula starts with a signal and =, as in `pump/power = k * {pump/speed}^3`".into());
+        }
+        self.chain(0)?;
+        if self.rest.trim().is_empty() {
+            Ok(())
+        } else {
+            Err("an operator is missing, or a bracket is left over".into())
+        }
+    }
+
+    fn eats(&mut self, token: &str) -> bool {
+        self.rest.trim_start().strip_prefix(token).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn expect(&mut self, token: &str) -> Parsed {
+        if self.eats(token) { Ok(()) } else { Err(format!("`{token}` is missing")) }
+    }
+
+    fn ahead(&mut self, belongs: impl Fn(char) -> bool) -> &'a str {
+        self.rest = self.rest.trim_start();
+        &self.rest[..self.rest.find(|c| !belongs(c)).unwrap_or(self.rest.len())]
+    }
+
+    fn emit(&mut self, name: &str) {
+        self.formula.steps.extend(OPERATIONS.iter().position(|own| own.0 == name).map(Step::Operation));
+    }
+
+    /// A sum at level 0, and a product at level 1.
+    fn chain(&mut self, level: usize) -> Parsed {
+        let part = |parser: &mut Self| if level == 0 { parser.chain(1) } else { parser.power() };
+        part(self)?;
+        while let Some(operator) = [["+", "-"], ["*", "/"]][level].into_iter().find(|own| self.eats(own)) {
+            part(self)?;
+            self.emit(operator);
+        }
+        Ok(())
+    }
+
+    fn power(&mut self) -> Parsed {
+        self.depth += 1;
+        if self.depth > DEEPEST {
+            return Err(format!("it is nested more than {DEEPEST} deep"));
+        }
+        if self.eats("-") {
+            self.power()?;
+            self.emit("neg");
+        } else {
+            self.atom()?;
+            if self.eats("^") || self.eats("**") {
+                self.power()?;
+                self.emit("^");
+            }
+        }
+        self.depth -= 1;
+        Ok(())
+    }
+
+    fn atom(&mut self) -> Parsed {
+        if self.eats("(") {
+            return self.chain(0).and_then(|()| self.expect(")"));
+        }
+        if self.eats("{") {
+            return self.signal();
+        }
+        let word = self.ahead(|c| c.is_alphanumeric() || c == '_');
+        if word.starts_with(|c: char| !c.is_ascii_digit()) {
+            return self.named(word);
+        }
+        let digits = self.ahead(|c| c.is_ascii_digit() || ".eE+-".contains(c));
+        let longest = (1..=digits.len().min(40)).rev().find_map(|end| Some((end, digits[..end].parse().ok()?)));
+        let (end, number) = longest.ok_or("a number, a constant or a {signal} is missing")?;
+        self.rest = &self.rest[end..];
+        self.formula.steps.push(Step::Number(number));
+        Ok(())
+    }
+
+    fn signal(&mut self) -> Parsed {
+        let (name, mut lag) = (self.ahead(|c| !"{}".contains(c)), 0);
+        self.eats(name);
+        self.expect("}")?;
+        if self.eats("[") {
+            let back = self.ahead(|c| c == '-' || c.is_ascii_digit());
+            let rows = back.strip_prefix('-').and_then(|own| own.parse().ok()).filter(|own| *own <= MOST_LAG);
+            lag = rows.ok_or(format!("earlier values are written [-1] to [-{MOST_LAG}], in steps"))?;
+            self.eats(back);
+            self.expect("]")?;
+        }
+        let at = place(&mut self.formula.inputs, Input { signal: name.trim().into(), lag });
+        self.formula.steps.push(Step::Input(at));
+        Ok(())
+    }
+
+    fn named(&mut self, word: &str) -> Parsed {
+        let (start, lower) = (self.rest, word.to_lowercase());
+        self.eats(word);
+        if self.eats("(") {
+            let Some((name, count, _)) = OPERATIONS.iter().find(|own| own.0 == lower) else {
+                self.rest = start;
+                return Err(format!(
+                    "`{word}` is none of {}",
+                    OPERATIONS[6..].iter().map(|own| own.0).collect::<Vec<_>>().join(", ")
+                ));
+            };
+            self.chain(0)?;
+            (1..*count).try_for_each(|_| self.expect(",").and_then(|()| self.chain(0)))?;
+            self.emit(name);
+            return self.expect(")");
+        }
+        let step = if lower == "pi" {
+            Step::Number(std::f64::consts::PI)
+        } else {
+            Step::Constant(place(&mut self.formula.constants, (word.into(), 1.0)))
+        };
+        self.formula.steps.push(step);
+        if self.formula.constants.len() > MOST_CONSTANTS {
+            Err(format!("it has more than {MOST_CONSTANTS} unknown constants"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// An item's place in a list, to which it is added if it is new.
+pub(super) fn place<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
+    list.iter().position(|own| *own == item).unwrap_or_else(|| {
+        list.push(item);
+        list.len() - 1
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn operators_bind_as_in_mathematics() {
+        let cases = [
+            ("-{x}^2", -9.0),
+            ("2^3^2", 512.0),
+            ("1-2-3", -4.0),
+            ("8/4/2*{x}[-2]", 3.0),
+            ("MAX(1e1-1, .5)+2**-1", 9.5),
+        ];
+        for (text, value) in cases {
+            assert_eq!(format!("y = {text}").parse::<Formula>().unwrap().value(|_| 3.0), value, "{text}");
+        }
+    }
+
+    #[test]
+    fn an_error_points_at_its_place() {
+        for (text, column) in
+            [("y = 2 * * 3", 9), ("y = sine({x})", 5), ("y = (1 + 2", 11), ("é = {x}[1]", 9), ("y = 0,5", 6)]
+        {
+            let error = text.parse::<Formula>().unwrap_err().to_string();
+            assert!(error.contains(&format!("character {column} ")), "{error}");
+        }
+        assert!(format!("y = {}", "(".repeat(3000)).parse::<Formula>().unwrap_err().to_string().contains("nested"));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 5000, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_text_is_refused_with_a_place_or_means_the_same_in_brackets(text in r"([-+*/^(),{}\[\]é .1e]|\{x\}|\[-1\]|min\(|ln\(|k|2){0,10}") {
+            match format!("y = {text}").parse::<Formula>() {
+                Ok(plain) => prop_assert_eq!(format!("y = ({text})").parse::<Formula>().unwrap().value(|_| 2.0).to_bits(), plain.value(|_| 2.0).to_bits()),
+                Err(error) => prop_assert!(error.to_string().ends_with('^')),
+            }
+        }
+    }
+}
