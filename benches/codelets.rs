@@ -54,18 +54,19 @@ async fn host(ready: mpsc::SyncSender<(Node, String)>) {
 
 /// Through one client, with so many operations under way at a time.
 async fn rates(reference: &Reference, at_once: usize) -> (f64, f64) {
-    async fn rate(operation: impl AsyncFn(u32)) -> f64 {
-        let (start, mut count) = (Instant::now(), 0);
-        while start.elapsed().as_secs() < 1 {
-            operation(count).await;
-            count += 1;
-        }
-        f64::from(count) / start.elapsed().as_secs_f64()
+    async fn rate(at_once: usize, operation: impl AsyncFn(u32)) -> f64 {
+        let (start, count) = (Instant::now(), std::cell::Cell::new(0));
+        let client = async |_| {
+            while start.elapsed().as_secs() < 1 {
+                operation(count.replace(count.get() + 1)).await;
+            }
+        };
+        join_all((0..at_once).map(client)).await;
+        f64::from(count.get()) / start.elapsed().as_secs_f64()
     }
     let memory = Places::default().open(reference).unwrap();
-    let writes = join_all((0..at_once).map(|_| rate(async |count| _ = memory.set(count.into()).await.unwrap()))).await;
-    let reads = join_all((0..at_once).map(|_| rate(async |_| _ = memory.read().await.unwrap()))).await;
-    (reads.iter().sum(), writes.iter().sum())
+    let writes = rate(at_once, async |count| _ = memory.set(count.into()).await.unwrap()).await;
+    (rate(at_once, async |_| _ = memory.read().await.unwrap()).await, writes)
 }
 
 /// From before a stimulus is written until the last codelet has it, with a pause between stimuli.

@@ -44,7 +44,7 @@ fn student(folder: &Path) {
             .collect();
     gemelo::write_history(&pump, folder.join("pump.csv")).unwrap();
     std::fs::write(folder.join("pump.onnx"), include_bytes!("../tests/fixtures/pump.onnx")).unwrap();
-    run(folder, "learn pump.csv -o pump.twin");
+    run(folder, "learn pump.csv --input pump/speed -o pump.twin");
     let (took, text) = run(
         folder,
         "fuse pump.twin pump.csv --model pump.onnx --bind X=pump/speed --bind variable=pump/power --range pump/speed=0..100 -o fused.twin",
@@ -56,9 +56,10 @@ fn student(folder: &Path) {
         size("fused.twin") - size("pump.twin")
     );
     for twin in ["pump.twin", "fused.twin"] {
+        let table = run(folder, &format!("whatif {twin} pump.csv --set pump/speed=90 --for 6h")).1;
         println!(
-            "{twin} at speed 90, where the power is 1458:\n{}",
-            run(folder, &format!("whatif {twin} pump.csv --set pump/speed=90 --for 6h")).1
+            "{twin} at speed 90, where the power is 1458: {}",
+            table.lines().last().unwrap().split(',').nth(5).unwrap()
         );
     }
 }

@@ -172,6 +172,7 @@ fn year(folder: &Path) {
         memory.extend(replay.usage().map(|(own, _)| own.round()));
         sleep(Duration::from_millis(50));
     }
+    assert!(replay.0.wait().unwrap().success());
     println!(
         "a year replayed in {:.1?}; MB after each fifth: {:?}",
         start.elapsed(),

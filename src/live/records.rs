@@ -27,7 +27,7 @@ pub struct Present {
     pub high: Datum,
     /// Whether it is the twin's estimate and not a reading.
     pub estimated: bool,
-    /// When it was read; null for an estimate, and for a reading of unknown age.
+    /// When it was last read; null for an estimate, and for a reading of unknown age.
     #[schema(value_type = Option<String>)]
     pub time: Option<Time>,
 }

@@ -28,10 +28,14 @@ pub fn write_report(twin: &Twin, history: Option<&History>, title: &str, path: &
         let is_calm = |name: &str| alarms.iter().all(|alarm| alarm.signal != name);
         let mut shown: Vec<_> = world.schema().signals.iter().zip(world.schema().matching(history)).collect();
         shown.sort_by_key(|(signal, _)| is_calm(&signal.name));
-        let lately = history.during(|time| time > end - world.grid().step * 2 * ESTIMATED_ROWS);
         let charts = shown.par_iter().take(MOST_CHARTS).map(|(signal, series)| {
-            let source = if is_calm(&signal.name) { &lately } else { history };
-            let measured = series.and_then(|own| source.get(&own.name)).map(Curve::measured).unwrap_or_default();
+            let latest = alarms.iter().rfind(|alarm| alarm.signal == signal.name).map_or(end, |alarm| alarm.start);
+            let mut shown = series.cloned();
+            if let Some(series) = &mut shown {
+                let first = series.times.partition_point(|time| *time < latest - world.grid().step * ESTIMATED_ROWS);
+                series.select(&(first..series.times.len()).collect::<Vec<_>>());
+            }
+            let measured = shown.as_ref().map(Curve::measured).unwrap_or_default();
             Ok((signal.name.clone(), json!(recent.chart(&signal.name, measured)?)))
         });
         answers["signal"] = Map::from_iter(charts.collect::<Result<Vec<(String, Value)>, Error>>()?).into();

@@ -25,7 +25,11 @@ fn pump(rows: i64, faster: f64) -> History {
         .collect()
 }
 
-static TWIN: LazyLock<Twin> = LazyLock::new(|| Twin::learn(&pump(1500, 0.0), &Config::default()).unwrap());
+static TWIN: LazyLock<Twin> = LazyLock::new(|| {
+    let mut config = Config::default();
+    config.inputs = vec!["pump/speed".into()];
+    Twin::learn(&pump(1500, 0.0), &config).unwrap()
+});
 
 fn folder() -> Folder {
     let folder = Folder::new();
@@ -177,4 +181,11 @@ fn a_model_that_fails_leaves_the_twin_as_it_was() {
     fail("--formula pump/power={pump/sped}", "pump/speed");
     fail("--formula pump/power=ln(-{pump/speed})", "NaN");
     assert_eq!(std::fs::read(folder.path("pump.twin")).unwrap(), before);
+}
+
+#[test]
+fn without_a_law_or_an_input_a_whatif_says_that_it_cannot_tell_what_follows_what() {
+    let unguided = Twin::learn(&pump(1500, 0.0), &Config::default()).unwrap();
+    assert!(whatif_error(&unguided, 38.0).1.contains("--input pump/speed"));
+    assert_eq!(whatif_error(&TWIN, 38.0).1, "");
 }

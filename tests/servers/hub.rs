@@ -50,6 +50,27 @@ impl Hub {
         self.get(&format!("states/{entity}"))["state"].as_str().unwrap_or_default().to_owned()
     }
 
+    pub(crate) fn rename(&self, entity: &str, name: &str) {
+        let hub = gemelo_connect::home_assistant::Hub::new(&setting("HA_URL"), &setting("HA_TOKEN")).unwrap();
+        let request = json!({ "type": "config/entity_registry/update", "entity_id": entity, "new_entity_id": name });
+        tokio::runtime::Runtime::new().unwrap().block_on(async {
+            let connection = hub.connect().await.unwrap();
+            connection.0.call(request).await.unwrap()
+        });
+        crate::eventually("it has its new name", 20, || !self.state(name).is_empty());
+    }
+
+    /// Stops Home Assistant and its broker, and starts them again.
+    pub(crate) fn restart(&self) {
+        let (root, address) = (self.folder().parent().unwrap().to_owned(), setting("HA_URL"));
+        for (verb, port) in [("stop", None), ("start", address.rsplit(':').next())] {
+            let mut script = std::process::Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.ci/home-assistant"));
+            assert!(
+                script.arg(verb).arg(&root).args(port).stdout(std::process::Stdio::null()).status().unwrap().success()
+            );
+        }
+    }
+
     /// Replaces all automations, which also ends those that are running.
     pub(crate) fn install(&self, yaml: &str) {
         for text in ["[]", yaml] {

@@ -90,7 +90,12 @@ impl Estimator {
         let signals = &twin.world().schema().signals;
         let silent: Vec<usize> =
             (0..signals.len()).filter(|at| signals[*at].channels() > 0 && !rolling.is_heard(*at, now)).collect();
-        if !silent.is_empty() {
+        // Once every sensor has been dead for longer than the twin can forecast, an estimate would rest on nothing.
+        let reach = twin.world().scored_horizon().max(Span::MINUTE * 10);
+        let is_news = |name: &String| {
+            self.latest.get(name).is_some_and(|last| last.value != Datum::Missing && now - last.time < reach)
+        };
+        if !silent.is_empty() && signals.iter().any(|own| is_news(&own.name)) {
             let filled =
                 twin.world().fill_frame(&rolling.with_present(now), Form::Live, &Progress::default()).last_rows(1);
             for own in silent.into_iter().map(|at| &filled.signals[at]) {
@@ -98,6 +103,11 @@ impl Estimator {
                     [&own.values, &own.low, &own.high].map(|values| Datum::of(values[0], &own.states));
                 present.insert(own.name.clone(), Present { value, low, high, estimated: true, time: None });
             }
+        } else {
+            present
+                .iter_mut()
+                .filter(|(name, _)| silent.iter().any(|at| signals[*at].name == **name))
+                .for_each(|(_, own)| own.value = Datum::Missing);
         }
         present
     }

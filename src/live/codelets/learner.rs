@@ -204,3 +204,33 @@ fn held_out_error(twin: &Twin, history: &History, cut: Time) -> f64 {
     }
     errors.iter().sum::<f64>() / errors.len() as f64
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Alarm, Series};
+
+    #[test]
+    fn a_drift_is_not_learned_until_it_is_accepted_and_then_only_what_follows_is() {
+        let alarm = Alarm {
+            signal: "plug".into(),
+            entity: "plug".into(),
+            kind: FaultKind::Drift,
+            start: Time(5),
+            raised: Time(7),
+            end: None,
+            expected: 0.0,
+            measured: None,
+            unit: None,
+            neighbours: Vec::new(),
+        };
+        for (decision, learned) in [(None, 0..5), (Some(Decision::Dismiss), 0..5), (Some(Decision::Accept), 5..10)] {
+            let mut history: History =
+                [Series::numbers("plug", (0..10).map(|at| (Time(at), at as f64)))].into_iter().collect();
+            leave_out_faults(&mut history, &[Notice { id: String::new(), alarm: alarm.clone(), decision }]);
+            assert!(
+                history.series[0].values.iter().filter(|value| !value.is_nan()).map(|value| *value as i32).eq(learned)
+            );
+        }
+    }
+}

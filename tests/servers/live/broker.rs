@@ -6,7 +6,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use gemelo::house::{Diary, START};
-use gemelo::{Choice, Config, House, Span, Twin};
+use gemelo::{Config, House, Span, Twin};
 use serde_json::json;
 
 use super::Running;
@@ -66,6 +66,7 @@ fn payloads_become_signals_and_a_silent_signal_is_published() {
     eventually("the retained value", 10, || twin.value("attic/temperature")["value"] == 19.0);
     assert!(twin.value("attic/temperature")["time"].is_null());
 
+    assert!(twin.value("kitchen/temperature").is_null(), "nothing is estimated from nothing");
     let heard = broker.hear("gemelo/kitchen/temperature", 2, || broker.publish("-t living/temperature -m 21.5"));
     assert!(heard.contains(r#""estimated":true"#), "{heard}");
     broker.publish(r#"-t zigbee2mqtt/desk -m {"humidity":40}"#);
@@ -139,30 +140,46 @@ fn tls_and_a_password_are_used_and_a_wrong_one_is_named() {
 
 #[test]
 #[ignore = "needs Mosquitto and NATS"]
-fn two_nodes_command_a_lamp_once_and_leave_it_to_the_person_who_objects() {
-    let (mut diary, mut config) = (Diary::new(1), Config::default());
-    diary.hall(START, 20, ["hall/motion", "hall/lux", "hall/light"]);
-    (config.step, config.actuators) = (Some(Span::HOUR), vec!["hall/light".into()]);
-    let learned = Twin::learn(&diary.history(), &config).unwrap();
-    let habit =
-        learned.behaviour().chosen(&Choice::Offered).unwrap().into_iter().find(|habit| habit.value == "on").unwrap();
-    let folder =
-        Folder::new().with("live.toml", "[live]\ntwin = 'hall.twin'\ncommands = { 'hall/light' = 'hall/light/set' }");
-    learned.save(folder.path("hall.twin")).unwrap();
-    let (broker, port) = (Broker(free_port()), free_port());
-    let mut nats = Command::new("nats-server");
+fn two_nodes_command_a_lamp_once_before_and_after_a_takeover() {
+    let (mut diary, mut config, rooms) = (Diary::new(1), Config::default(), ["hall", "porch"]);
+    let names = |room: &str| ["motion", "lux", "light"].map(|own| format!("{room}/{own}"));
+    rooms.iter().for_each(|room| diary.hall(START, 20, names(room).each_ref().map(String::as_str)));
+    (config.step, config.actuators) = (Some(Span::HOUR), rooms.map(|room| format!("{room}/light")).into());
+    let folder = Folder::new().with(
+        "live.toml",
+        "[live]\ntwin = 'hall.twin'\ncommands = { 'hall/light' = 'lamps/set', 'porch/light' = 'lamps/set' }",
+    );
+    Twin::learn(&diary.history(), &config).unwrap().save(folder.path("hall.twin")).unwrap();
+    let (broker, port, mut nats) = (Broker(free_port()), free_port(), Command::new("nats-server"));
     nats.args(["-js", "-a", "127.0.0.1", "-p", &port.to_string(), "-sd"])
         .arg(folder.path("nats"))
         .stderr(Stdio::null());
     let _servers = [broker.start(&folder, OPEN), Server::listening(&mut nats, port)];
-    let nodes =
-        ["a", "b"].map(|name| broker.twin(&folder, &format!("live.toml --data {name} --nats nats://127.0.0.1:{port}")));
-    ["-t hall/motion -m off", "-t hall/lux -m 5", "-t hall/light -m off"].iter().for_each(|line| broker.publish(line));
+    let mut nodes = Vec::from(
+        ["a", "b"].map(|name| broker.twin(&folder, &format!("live.toml --data {name} --nats nats://127.0.0.1:{port}"))),
+    );
+    for (name, value) in rooms.into_iter().flat_map(names).zip(["off", "5", "off"].iter().cycle()) {
+        broker.publish(&format!("-t {name} -m {value}"));
+    }
     // Nothing is done in the first minute after a signal appears.
     sleep(Duration::from_secs(62));
-    nodes[1].post("/api/habits", json!({ "id": habit.id, "allowed": true }));
-    let walk = || ["off", "on"].iter().for_each(|state| broker.publish(&format!("-t hall/motion -m {state}")));
-    assert_eq!(broker.hear("hall/light/set", 3, walk).to_lowercase(), "on\n");
-    ["on", "off"].iter().for_each(|state| broker.publish(&format!("-t hall/light -m {state}")));
-    assert_eq!(broker.hear("hall/light/set", 3, walk), "");
+    rooms.iter().for_each(|room| {
+        nodes[1].post("/api/habits", json!({ "id": format!("{room}-light-on-{room}-motion-on"), "allowed": true }))
+    });
+    let acts = |node: &Running| {
+        node.get("/api/codelets")
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|own| own["name"] == "habits" && own["health"] == "running")
+    };
+    for room in rooms {
+        eventually("a node has the habits", 60, || nodes.iter().any(acts));
+        assert_eq!(
+            broker.hear("lamps/set", 3, || broker.publish(&format!("-t {room}/motion -m on"))),
+            "on\n",
+            "{room}"
+        );
+        nodes.retain(|node| !acts(node));
+    }
 }

@@ -1,5 +1,7 @@
 //! From Home Assistant's address and a token to a virtual sensor and a habit that acts.
 
+use std::io::{BufRead, BufReader};
+use std::net::TcpListener;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -19,10 +21,12 @@ fn connected(folder: &Folder, token: &str, options: &str) -> Running {
 #[test]
 #[ignore = "needs Home Assistant and Mosquitto"]
 fn it_learns_from_the_recorder_shows_a_virtual_sensor_and_fills_a_gap() {
-    let (hub, folder) = (
-        Hub::take(),
-        Folder::new().with("live.toml", "include = ['sensor.tank_*']\n[live]\nannounce = ['sensor.tank_top']"),
+    let (hub, webhook) = (Hub::take(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let settings = format!(
+        "include = ['sensor.tank_*']\n[live]\nannounce = ['sensor.tank_top']\nwebhook = 'http://{}'",
+        webhook.local_addr().unwrap()
     );
+    let folder = Folder::new().with("live.toml", settings);
     for row in 0..400 {
         let level = 50.0 + 10.0 * (f64::from(row) / 9.0).sin();
         hub.report("sensor.tank_bottom", format!("{level:.2}"));
@@ -44,7 +48,16 @@ fn it_learns_from_the_recorder_shows_a_virtual_sensor_and_fills_a_gap() {
         shown["attributes"]["estimated"] == true
             && shown["state"].as_str().is_some_and(|state| state.parse::<f64>().is_ok())
     });
-    assert!(!twin.get("/api/values").to_string().contains("gemelo_"));
+    assert!(hub.get("states/sensor.gemelo_tank_top")["attributes"].to_string().len() < 200);
+    let twin = twin.with("notifications");
+    let call = webhook.accept().unwrap().0;
+    assert!(
+        BufReader::new(call)
+            .split(b'}')
+            .next()
+            .unwrap()
+            .is_ok_and(|text| String::from_utf8_lossy(&text).contains("gone silent"))
+    );
 
     drop(twin);
     ["11.5", "12.5"].iter().for_each(|state| hub.report("sensor.tank_bottom", state));
@@ -86,4 +99,34 @@ fn an_allowed_habit_switches_the_lamp_and_one_that_is_not_does_not() {
     hub.report(&motion("hall"), "on");
     eventually("it is sent", 10, || acting.get("/api/actions")[0]["outcome"] == "sent");
     eventually("the lamp comes on", 10, || hub.state(lamp) == "on");
+}
+
+#[test]
+#[ignore = "needs Home Assistant"]
+fn a_large_home_is_followed_through_a_rename_and_a_restart_and_our_own_sensors_stay_out() {
+    const BLINDS: &str = "input_boolean.blinds";
+    let (hub, folder) = (Hub::take(), Folder::new());
+    for at in 0..20 {
+        hub.post(
+            &format!("states/update.large_{at}"),
+            json!({ "state": "off", "attributes": { "notes": "x".repeat(1 << 20) } }),
+        );
+    }
+    hub.report("sensor.gemelo_echo", 1);
+    hub.switch(BLINDS, "off");
+    let twin = connected(&folder, &setting("HA_CLIENT_TOKEN"), "").with("home_assistant");
+    let becomes = |state: &str| eventually(state, 60, || twin.value(BLINDS)["value"] == state);
+    becomes("off");
+    assert!(twin.value("sensor.gemelo_echo").is_null());
+
+    hub.rename(BLINDS, "input_boolean.shades");
+    hub.switch("input_boolean.shades", "on");
+    becomes("on");
+    hub.rename("input_boolean.shades", BLINDS);
+
+    hub.restart();
+    hub.switch(BLINDS, "off");
+    becomes("off");
+    hub.switch(BLINDS, "on");
+    becomes("on");
 }

@@ -117,7 +117,12 @@ impl World {
         Ok(WhatIf {
             estimates: Estimates { times, origins: Vec::new(), signals, notes: frame.notes, propagation: None },
             effects: self.effects(&forced, &planned, &baseline, skipped),
-            warnings: self.warnings(&forced, &planned).into_iter().chain(beyond).collect(),
+            warnings: self
+                .warnings(&forced, &planned)
+                .into_iter()
+                .chain(beyond)
+                .chain(self.undecided(&forced, &planned, &baseline))
+                .collect(),
         })
     }
 
@@ -170,6 +175,23 @@ impl World {
             }
         }
         Ok(forced)
+    }
+
+    /// Of two signals that only ever move in the same step, a history cannot tell which drives the other.
+    fn undecided(&self, forced: &[Vec<f64>], planned: &Course, baseline: &Course) -> Option<String> {
+        const CLOSE: f32 = 0.95;
+        let channel = |name: &str| Channel::of_signal(&self.channels, self.schema.find(name).ok()?).next();
+        let is_unmoved = |at: usize| planned.bands[at].iter().zip(&baseline.bands[at]).all(|(a, b)| a.value == b.value);
+        let close = self.entities.iter().flat_map(|entity| &entity.edges).filter(|edge| edge.correlation.abs() > CLOSE);
+        let (set, other) = close.flat_map(|edge| [(&edge.a, &edge.b), (&edge.b, &edge.a)]).find(|(set, other)| {
+            !self.inputs().contains(other)
+                && channel(set).zip(channel(other)).is_some_and(|(set, other)| {
+                    !forced[set].is_empty() && forced[other].is_empty() && !is_unmoved(set) && is_unmoved(other)
+                })
+        })?;
+        Some(format!(
+            "{other} moves with {set}, but the history does not show that it follows, so it was left as it is; if it does follow, learn with --input {set}"
+        ))
     }
 
     fn effects(&self, forced: &[Vec<f64>], planned: &Course, baseline: &Course, skipped: usize) -> Vec<Effect> {

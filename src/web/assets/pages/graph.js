@@ -18,20 +18,20 @@ export function Network({ nodes, edges, isDirected }) {
     return new Map(placed.map((own) => [own.id, own]));
   }, [nodes.map(({ id }) => id).join(), edges.length]);
   const reach = (axis, least) => Math.max(least, ...[...places.values()].map((own) => Math.abs(own[axis])));
-  const [width, height] = [reach("x", innerWidth < 640 ? 100 : 380) + 80, reach("y", 80) + 45];
+  const [width, height] = [reach("x", 380) + 80, reach("y", 80) + 45];
   const curve = ({ source, target }) => {
     const [a, b] = [places.get(source), places.get(target)];
     const [x, y, bend] = [b.x - a.x, b.y - a.y, isDirected ? 0.1 : 0];
     const short = 16 / Math.hypot(x, y);
     return `M${a.x},${a.y}Q${a.x + x / 2 - y * bend},${a.y + y / 2 + x * bend} ${b.x - x * short},${b.y - y * short}`;
   };
-  return html`<svg class="graph" viewBox="${-width} ${-height} ${2 * width} ${2 * height}">
+  return html`<div class="scroll"><svg class="graph" viewBox="${-width} ${-height} ${2 * width} ${2 * height}">
     <marker id="arrow" viewBox="0 0 10 10" refX="8" refY="5" markerWidth="11" markerHeight="11" markerUnits="userSpaceOnUse" orient="auto"><path d="M0,0L10,5L0,10z" /></marker>
     ${edges.map((edge) => html`<path d=${curve(edge)} stroke-width=${1 + 3 * edge.weight} marker-end=${isDirected ? "url(#arrow)" : undefined}><title>${edge.title}</title></path>`)}
     ${nodes.map(({ id, label = id, href, state }) => html`<a href=${href} class=${state}><g transform="translate(${places.get(id).x},${places.get(id).y})">
       <title>${id}</title><circle r="12" /><text y="29">${label.length > 24 ? `…${label.slice(-23)}` : label}</text>
     </g></a>`)}
-  </svg>`;
+  </svg></div>`;
 }
 
 /** The first nodes, and the strongest edges among them. */

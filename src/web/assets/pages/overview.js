@@ -14,19 +14,20 @@ export function errors(own, { kind, unit }) {
 
 export function Overview({ twin, status }) {
   const standing = (useAnswer("alarms", { on: "alarms" }).data ?? []).filter(stands);
-  const estimated = Object.entries(useAnswer("values", { on: "estimates" }).data ?? {}).filter(([, now]) => now.estimated);
+  const values = useAnswer("values", { on: "estimates" }).data;
+  const estimated = Object.entries(values ?? {}).filter(([, now]) => now.estimated);
+  const isUnfed = !isReport && values !== undefined && twin.accuracy.every(({ signal }) => (values[signal]?.value ?? null) === null);
   const failing = Object.entries(status.parts).filter(([, problem]) => problem);
-  const share = ({ outage }) => outage?.naive > 0 ? outage.error / outage.naive : Infinity;
-  const ranked = twin.accuracy.toSorted((a, b) => share(a) - share(b) || 0);
   const figures = [
     [twin.signals.length, `signals in ${twin.entities.length} entities`],
     [twin.links.length, "links between entities"],
     [`${twin.accuracy.length - twin.unpredictable.length} of ${twin.accuracy.length}`, "predicted better than by a naive guess"],
     [twin.habits.filter((habit) => habit.offered).length, "habits on offer"],
   ];
-  const count = standing.length + failing.length;
+  const count = standing.length + failing.length + isUnfed;
   return html`<h1>Overview</h1>
   ${status.now && html`<${Card} title=${count > 0 ? "Needs attention" : "Nothing needs attention"} alert=${count > 0}>
+    ${isUnfed && html`<p><a href=${link("start")}>No readings are coming in</a>, so there are no values for now.</p>`}
     ${failing.map(([part, problem]) => html`<p><a href=${link("start")}>${part}</a>: ${problem}</p>`)}
     ${standing.slice(0, 8).map(({ alarm }) => html`<p><a href=${link("alarms")}>${headline(alarm)}</a> since ${moment(alarm.start)}</p>`)}
     ${standing.length > 8 && html`<p><a href=${link("alarms")}>and ${standing.length - 8} more</a></p>`}
@@ -37,7 +38,7 @@ export function Overview({ twin, status }) {
   <div class="figures">${figures.map(([value, text]) => html`<${Card}><b>${value}</b><small>${text}</small><//>`)}</div>
   <${Card} title="How good the twin is">
     <${Note}>Mean error on readings from ${moment(twin.held_out_from)} on, which it was not fitted to, with a naive guess's in brackets. Forecasts reach ${twin.scored_horizon} ahead.<//>
-    <${Table} most=${12} head=${["Signal", ...ACCURACY]} rows=${ranked.map((own) => [html`<${SignalLink} name=${own.signal} />`, ...errors(own, about(twin, own.signal))])} />
+    <${Table} most=${12} head=${["Signal", ...ACCURACY]} rows=${twin.accuracy.map((own) => [html`<${SignalLink} name=${own.signal} />`, ...errors(own, about(twin, own.signal))])} />
   <//>
   ${twin.fusion?.length > 0 && html`<${Card} title="Fused models"><${Table} head=${["Signal", "Model", "Weight", "Held-out error"]}
     rows=${twin.fusion.flatMap((fused) => fused.members.map((own) => [html`<${SignalLink} name=${fused.signal} />`, own.name, percent(own.weight), figure(own.error, 3)]))} /><//>`}
