@@ -15,7 +15,7 @@ const POWER: &str = "pump/power";
 fn pump(rows: i64, faster: f64) -> History {
     let noise = |row: i64, seed: f64| ((row as f64 * seed).sin() * 43_758.5).fract();
     let speed = |row: i64| {
-        30.0 + 7.0 * (row as f64 / 23.0).sin() + 3.0 * noise(row / 6, 1.7) + if row < 1500 { 0.0 } else { faster }
+        30.0 + 7.0 * (row as f64 / 23.0).sin() + 3.0 * noise(-row / 6, 12.9) + if row < 1500 { 0.0 } else { faster }
     };
     let series = |name: &str, value: &dyn Fn(i64) -> f64| {
         Series::numbers(name, (0..rows).map(|row| (START + STEP * row, value(row))))

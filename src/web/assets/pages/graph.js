@@ -5,16 +5,16 @@ import { useAnswer } from "api";
 import { Card, Note, SignalLink, Table, Value, about, html, link, percent, stands } from "parts";
 
 /** More nodes than this cannot be read at once. */
-const MOST_NODES = 60;
+const MOST_NODES = 40;
 
 /** `nodes` are `{ id, label, href, state }`, and `edges` are `{ source, target, weight, title }`. */
 export function Network({ nodes, edges, isDirected }) {
   const places = useMemo(() => {
     const placed = nodes.map(({ id }) => ({ id }));
     forceSimulation(placed).stop()
-      .force("link", forceLink(edges.map(({ source, target }) => ({ source, target }))).id(({ id }) => id).distance(nodes.length < 16 ? 190 : 130))
-      .force("apart", forceManyBody().strength(-700)).force("room", forceCollide(48))
-      .force("x", forceX().strength(0.04)).force("y", forceY().strength(0.14)).tick(300);
+      .force("link", forceLink(edges.map(({ source, target }) => ({ source, target }))).id(({ id }) => id).distance(nodes.length < 16 ? 190 : 100))
+      .force("apart", forceManyBody().strength(nodes.length < 16 ? -700 : -200)).force("room", forceCollide(48))
+      .force("x", forceX().strength(0.04)).force("y", forceY().strength(0.11)).tick(300);
     return new Map(placed.map((own) => [own.id, own]));
   }, [nodes.map(({ id }) => id).join(), edges.length]);
   const reach = (axis, least) => Math.max(least, ...[...places.values()].map((own) => Math.abs(own[axis])));

@@ -19,7 +19,7 @@ export function Overview({ twin, status }) {
   const isUnfed = !isReport && values !== undefined && twin.accuracy.every(({ signal }) => (values[signal]?.value ?? null) === null);
   const failing = Object.entries(status.parts).filter(([, problem]) => problem);
   const figures = [
-    [twin.signals.length, `signals in ${twin.entities.length} entities`],
+    [twin.signals.length, `signals in ${twin.entities.length} ${twin.entities.length === 1 ? "entity" : "entities"}`],
     [twin.links.length, "links between entities"],
     [`${twin.accuracy.length - twin.unpredictable.length} of ${twin.accuracy.length}`, "predicted better than by a naive guess"],
     [twin.habits.filter((habit) => habit.offered).length, "habits on offer"],
