@@ -8,7 +8,7 @@ use gemelo::{Config, Error};
 use gemelo_series::plural;
 use serde_json::json;
 
-use crate::args::{assignment, guard};
+use crate::args::guard;
 use crate::service::{self, secret};
 use crate::terminal::Terminal;
 use crate::text::{Page, alarms};
@@ -43,7 +43,7 @@ pub(crate) struct Run {
     #[arg(long, value_name = "URL")]
     home_assistant: Option<String>,
     /// A camera or a microphone; may be repeated
-    #[arg(long = "camera", value_name = "NAME=URL", value_parser = |text: &str| text.split_once('=').map_or_else(|| assignment(""), |(name, url)| Ok((name.to_owned(), url.to_owned()))))]
+    #[arg(long = "camera", value_name = "NAME=URL", value_parser = camera)]
     cameras: Vec<(String, String)>,
     /// NATS servers through which several nodes share the work
     #[arg(long, value_name = "URL,...", env = "GEMELO_NATS", hide_env_values = true)]
@@ -57,6 +57,11 @@ pub(crate) struct Run {
     /// Write the replay's estimates to this CSV or .parquet file
     #[arg(short, long, value_name = "OUT", requires_all = ["replay", "twin"])]
     output: Option<PathBuf>,
+}
+
+/// Splits at the first `=`, since an address may have more.
+fn camera(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, url)| (name.to_owned(), url.to_owned())).ok_or("write it as NAME=VALUE")
 }
 
 impl Run {

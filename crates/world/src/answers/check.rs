@@ -56,7 +56,7 @@ impl World {
     /// A signal's value from those of its channels in standard deviations: degrees for an angle, else its first channel's.
     pub(crate) fn value_of(&self, signal: usize, value: &dyn Fn(usize) -> f32) -> f64 {
         let own = Channel::of_signal(&self.channels, signal).start;
-        let plain = |at: usize| self.channels[at].mean + self.channels[at].deviation * f64::from(value(at));
+        let plain = |at: usize| self.channels[at].in_unit(value(at));
         let value = match self.schema.signals[signal].kind {
             Kind::Angle => plain(own).atan2(plain(own + 1)).to_degrees().rem_euclid(360.0),
             _ => plain(own),

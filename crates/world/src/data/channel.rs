@@ -124,8 +124,13 @@ impl Channel {
         ((value - self.mean) / self.deviation).clamp(-1e4, 1e4) as f32
     }
 
+    /// In its own unit, even if that is a value that it cannot take.
+    pub(crate) fn in_unit(&self, value: f32) -> f64 {
+        self.mean + self.deviation * f64::from(value)
+    }
+
     pub(crate) fn unstandardise(&self, value: f32) -> f64 {
-        (self.mean + self.deviation * f64::from(value)).clamp(self.bounds.0, self.bounds.1)
+        self.in_unit(value).clamp(self.bounds.0, self.bounds.1)
     }
 }
 

@@ -80,16 +80,16 @@ impl World {
     /// each channel some rows ago.
     pub(crate) fn fuse_level(&self, at: usize, level: f32, recent: impl Fn(usize, usize) -> Option<f32>) -> (f32, f32) {
         let channel = &self.channels[at];
-        let plain = |own: usize, value: f32| self.channels[own].mean + self.channels[own].deviation * f64::from(value);
+
         let read = |signal: usize, lag: usize| match Channel::of_signal(&self.channels, signal).next() {
-            Some(own) => recent(own, lag).map_or(f64::NAN, |value| plain(own, value)),
+            Some(own) => recent(own, lag).map_or(f64::NAN, |value| self.channels[own].in_unit(value)),
             None => self.schema.signals[signal].low,
         };
         let blend = |fused: &Fused, learned: f64| {
             fused.blend([learned, f64::NAN, f64::NAN], |signal, lag| [read(signal, lag); 3])
         };
         if let Some(fused) = self.fusion.iter().find(|own| own.places.0 == channel.signal) {
-            let Blend { answer, takeover, .. } = blend(fused, plain(at, level));
+            let Blend { answer, takeover, .. } = blend(fused, channel.in_unit(level));
             return (channel.standardise(answer[0]), takeover as f32);
         }
         // Outside the history an input's own regression is no guide, and a law that still holds vouches for it.
