@@ -71,7 +71,7 @@ impl InspectedSignal {
         let (lasts, slack) = match signal.sampling {
             Sampling::Every(period) => (period, Span(period.0 / 2)),
             Sampling::Uneven(patience) => (patience, Span(0)),
-            Sampling::OnChange => (Span(i64::MAX), Span(0)),
+            Sampling::OnChange => (Span(i64::MAX), Span::SECOND.min(Span(step.0 / 2))),
         };
         let (mut covered, mut gaps, mut longest_gap, mut missing) = (start, 0, None, Span(0));
         let mut reach = |from: Time, until: Time| {

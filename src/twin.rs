@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::container::{Body, Fault, TWIN, encoded};
 use crate::{
-    Behaviour, Candidate, Config, Edit, Error, FuseOptions, Fused, Grid, History, LearnOptions, Reuse, Series, Time,
-    World, WorldError, library,
+    Behaviour, Candidate, Config, Edit, Error, FuseOptions, Fused, History, LearnOptions, Reuse, Series, World,
+    WorldError, library,
 };
 
 /// A learned twin of a home, a building or a plant.
@@ -42,7 +42,7 @@ impl Twin {
         let names = || history.series.iter().map(|series| series.name.as_str());
         config.actuators.iter().try_for_each(|name| UnknownName::find("signal", name, names()).map(drop))?;
         let behaviour = |world: &World| {
-            let (history, rows) = (unskipped(history, config)?, times(world.grid()));
+            let (history, rows) = (unskipped(history, config)?, world.grid().times());
             Ok(Behaviour::learn(&history, world.schema(), &rows, &config.habit_options()?)?)
         };
         Self::made(Provenance::of(history), config, |options| World::learn(history, options), behaviour)
@@ -54,7 +54,7 @@ impl Twin {
     /// If the history has too few rows after the twin's last.
     pub fn update(&self, history: &History, config: &Config) -> Result<Self, Error> {
         let behaviour = |world: &World| {
-            let (history, rows) = (unskipped(history, config)?, times(world.grid()));
+            let (history, rows) = (unskipped(history, config)?, world.grid().times());
             Ok(self.behaviour.update(&history, world.schema(), &rows, &config.habit_options()?)?)
         };
         let mut twin = Self::made(
@@ -107,6 +107,7 @@ impl Twin {
         let known = config.library.as_deref().map(library::open).transpose()?.unwrap_or_default();
         let (world, reuse) =
             make(&LearnOptions { library: known.iter().map(Self::world).collect(), ..config.learn_options()? })?;
+        debug_assert!(world.is_sound());
         let folder = config.library.as_deref().filter(|_| !reuse.learned.is_empty());
         let twin = Self { provenance, behaviour: behaviour(&world)?, world, reuse: Some(reuse) };
         folder.map_or(Ok(()), |folder| library::add(folder, &twin)).map(|()| twin)
@@ -126,7 +127,8 @@ impl Twin {
         let twin = TWIN.read(path, |parts| {
             let (provenance, world) = (parts.get("provenance")?, parts.get::<World>("world")?);
             let world = world.with_fusion(&parts.get_or_default::<Vec<Fused>>("fusion")?);
-            Some(Self { provenance, world, behaviour: parts.get_or_default("behaviour")?, reuse: None })
+            let behaviour: Behaviour = parts.get_or_default("behaviour")?;
+            (world.is_sound() && behaviour.is_sound()).then_some(Self { provenance, world, behaviour, reuse: None })
         })?;
         twin.map_err(|fault| match fault {
             Fault::Foreign => Error::NotATwin(path.into()),
@@ -172,8 +174,8 @@ impl Twin {
     /// # Errors
     /// If the twin has no actuators, or the history is of something else.
     pub fn states(&self, history: &History) -> Result<Vec<Series>, Error> {
-        let grid = self.world.schema().grid(history)?.0.checked(self.behaviour.actuators().len())?;
-        Ok(self.behaviour.states(history, &times(grid))?)
+        let grid = self.world.grid_of(history)?.checked(self.behaviour.actuators().len())?;
+        Ok(self.behaviour.states(history, &grid.times())?)
     }
 
     /// The zone that it was learned in, spelled for [`Config::timezone`], unless that is UTC.
@@ -193,10 +195,6 @@ impl Twin {
     pub fn provenance(&self) -> &Provenance {
         &self.provenance
     }
-}
-
-fn times(grid: Grid) -> Vec<Time> {
-    (0..grid.rows).map(|row| grid.time(row)).collect()
 }
 
 fn unskipped<'a>(history: &'a History, config: &Config) -> Result<Cow<'a, History>, Error> {

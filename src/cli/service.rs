@@ -1,6 +1,8 @@
 //! What the commands that keep running share: a runtime, logs, and an orderly end.
 
 use gemelo::Error;
+use gemelo::perceive::Media;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::terminal::Terminal;
@@ -35,6 +37,17 @@ pub(crate) fn interrupted() -> impl Future<Output = ()> {
 /// A secret from the environment, which unlike an argument is not shown to other users of the machine.
 pub(crate) fn secret(variable: &str) -> Option<String> {
     std::env::var(variable).ok().map(|secret| secret.trim().to_owned()).filter(|secret| !secret.is_empty())
+}
+
+/// A camera's address that names a user but no password, with the one from the environment.
+pub(crate) fn with_camera_password(address: &str) -> String {
+    match (Media::named(address.as_ref()), secret("GEMELO_CAMERA_PASSWORD")) {
+        (Ok(Media::Url(mut url)), Some(password)) if !url.username().is_empty() && url.password().is_none() => {
+            _ = url.set_password(Some(&utf8_percent_encode(&password, NON_ALPHANUMERIC).to_string()));
+            url.into()
+        }
+        _ => address.to_owned(),
+    }
 }
 
 /// Listens for the dashboard, with the passwords in the environment.

@@ -54,7 +54,8 @@ impl Terminal {
 
     pub(crate) fn error(&self, error: &Error) {
         self.bar.finish_and_clear();
-        self.aside(&format!("{} {}", style("error:").for_stderr().red().bold(), printable(&error.to_string())));
+        let lines: Vec<String> = error.to_string().split('\n').map(printable).collect();
+        self.aside(&format!("{} {}", style("error:").for_stderr().red().bold(), lines.join("\n")));
     }
 
     fn aside(&self, line: &str) {

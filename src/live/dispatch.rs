@@ -70,8 +70,9 @@ impl Live {
         }
         let about = self.writer.lock().about(&action.signal).cloned().unwrap_or_default();
         let name = about.alias.as_ref().unwrap_or(&action.signal);
-        if let Some((entity, (client, home))) =
-            Entity::named(name).zip(self.links.hub()).filter(|(entity, (_, home))| home.entity(entity.id).is_some())
+        if let Some((entity, (client, home))) = Entity::named(name)
+            .zip(self.connections.hub())
+            .filter(|(entity, (_, home))| home.entity(entity.id).is_some())
         {
             let learned = self.twin().and_then(|twin| {
                 twin.world().schema().signals.iter().find(|own| own.name == action.signal)?.unit.clone()
@@ -88,7 +89,8 @@ impl Live {
         }
         let given = self.config.live.commands.get(&action.signal).map(|topic| (topic.clone(), action.value.clone()));
         let (topic, payload) = given.unwrap_or_else(|| mqtt::command(&action.signal, &action.value));
-        let is_sent = about.alias.is_none() && self.links.broker().is_some_and(|broker| broker.send(&topic, payload));
+        let is_sent =
+            about.alias.is_none() && self.connections.broker().is_some_and(|broker| broker.send(&topic, payload));
         if is_sent { Ok(()) } else { Err("the device's source is not connected".into()) }
     }
 }

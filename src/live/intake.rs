@@ -13,7 +13,8 @@ use crate::{Cause, Datum, Error, History, Reading, Span, Time};
 pub(super) const ANSWER: Span = Span(30 * Span::SECOND.0);
 
 impl Live {
-    /// Stores readings and passes them on. Returns how many did not fit their signals.
+    /// Stores readings and passes them on. Returns how many did not fit their signals. If they came with the digests of
+    /// `deliveries`, whose sender waits to forget them, they are on the disk by then.
     ///
     /// # Errors
     /// If the store cannot be written; then none is stored.
@@ -28,7 +29,12 @@ impl Live {
         })?;
         self.counters.malformed.fetch_add(unfit as u64, Ordering::Relaxed);
         self.tick().await;
-        Ok(unfit)
+        if deliveries.is_empty() { Ok(unfit) } else { self.sync().map(|()| unfit) }
+    }
+
+    /// Returns once all that is stored would survive a power cut.
+    pub(crate) fn sync(&self) -> Result<(), Error> {
+        self.write(|writer| writer.sync())
     }
 
     /// The same, trying until it works. Nothing is acknowledged meanwhile, so the source keeps what it has.
@@ -62,7 +68,7 @@ impl Live {
             }
         }
         self.past_has_changed();
-        Ok(())
+        self.sync()
     }
 
     pub(super) fn describe(&self, history: &History) -> Result<(), Error> {

@@ -1,8 +1,8 @@
 //! The live twin: readings come in; estimates, alarms and actions go out.
 //!
 //! ```text
-//! links ──► intake ──► store ──► journal ──► estimator ──► links: MQTT, Home Assistant
-//! (MQTT, Home Assistant,  │                ├► detector ───► links: notifications
+//! links ──► intake ──► store ──► journal ──► estimator ──► connections: MQTT, Home Assistant
+//! (MQTT, Home Assistant,  │                ├► detector ───► connections: notifications
 //!  cameras, replay, API)  └► learner       └► habits ─► guard ─► dispatch ─► devices
 //! ```
 //!
@@ -11,11 +11,11 @@
 
 mod backup;
 mod codelets;
+mod connections;
 mod dispatch;
 mod guard;
 mod intake;
 mod journal;
-mod links;
 mod records;
 mod settings;
 mod twins;
@@ -36,9 +36,9 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, watch};
 
 pub use backup::backup;
+use connections::Connections;
+pub use connections::replay::Replayed;
 use journal::Journal;
-use links::Links;
-pub use links::replay::Replayed;
 pub(crate) use records::{ACTIONS, ALARMS, EVENTS};
 pub use records::{Controls, Decision, Entry, Notice, Outcome, Present};
 pub use settings::{LiveSettings, Secret};
@@ -68,7 +68,7 @@ pub struct Shared {
     last_stamp: AtomicI64,
     claims: watch::Sender<Arc<Claims>>,
     orders: mpsc::Sender<Entry>,
-    pub(crate) links: Links,
+    pub(crate) connections: Connections,
     pub(crate) counters: Counters,
     /// For each part that has reported, what is wrong with it.
     problems: Mutex<BTreeMap<String, Option<String>>>,
@@ -118,7 +118,7 @@ impl Live {
             replay_time: replay_time.map(|time| time.0.into()),
             last_stamp: 0.into(),
             claims: watch::Sender::default(),
-            links: Links::default(),
+            connections: Connections::default(),
             counters: Counters::default(),
             problems: Mutex::default(),
             learning: Mutex::default(),
@@ -144,6 +144,8 @@ impl Live {
     /// Stops the codelets and the connections. Everything that was acknowledged is in the store already.
     pub async fn stop(&self) {
         self.node.shutdown().await;
+        // A failure is logged, and the system still writes what it has.
+        _ = self.sync();
     }
 
     /// The twin in use, if there is one yet.
@@ -182,8 +184,13 @@ impl Live {
             change(controls);
             true
         })
-        .await
-        .map(drop)
+        .await?;
+        // A pause must outlast a power cut. In a cluster there is no file, and NATS sees to that.
+        let mut kept =
+            [self.folder.join("controls.json"), self.folder.clone()].into_iter().filter(|path| path.exists());
+        kept.try_for_each(|path| {
+            std::fs::File::open(&path).and_then(|file| file.sync_all()).map_err(|source| Error::Write { path, source })
+        })
     }
 
     /// Records what the owner says about an alarm, and says whether there is one with this id.
@@ -200,7 +207,7 @@ impl Live {
         if decision == Decision::Accept {
             self.wake_learner();
         }
-        Ok(is_known)
+        self.sync().map(|()| is_known)
     }
 
     /// A connection of its own for reading the store, which holds nothing up.
@@ -218,7 +225,7 @@ impl Live {
             return;
         }
         match (problems.insert(part.to_owned(), problem.clone()), problem) {
-            (Some(Some(before)), Some(_)) if before != links::CONNECTING => {}
+            (Some(Some(before)), Some(_)) if before != connections::CONNECTING => {}
             (_, Some(problem)) => tracing::error!(part, "{problem}; trying again"),
             (_, None) => tracing::info!(part, "working"),
         }

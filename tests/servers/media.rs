@@ -1,6 +1,6 @@
 //! Video, pictures and streams through a real ffmpeg.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use crate::server::{Server, free_port};
 use crate::{Folder, eventually};
@@ -84,12 +84,37 @@ fn a_silent_clip_that_is_cut_short_keeps_what_was_read() {
 fn a_network_camera_is_watched_for_a_while_and_its_password_is_never_shown() {
     let (folder, port) = (Folder::new(), free_port());
     let _camera = camera(&folder, port);
-    let seen = folder.json(&format!("perceive rtsp://admin:s3cret@127.0.0.1:{port}/porch --for 3s --name porch"));
+    let mut watching =
+        folder.process(&format!("perceive rtsp://admin@127.0.0.1:{port}/porch --for 3s --name porch --json"));
+    let watching = watching.env("GEMELO_CAMERA_PASSWORD", "s3cret").stdout(Stdio::piped()).spawn().unwrap();
+    let arguments = || {
+        let children = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", watching.id())).unwrap();
+        children
+            .split_whitespace()
+            .flat_map(|id| std::fs::read_to_string(format!("/proc/{id}/cmdline")))
+            .collect::<String>()
+    };
+    eventually("ffmpeg runs", 30, || arguments().contains("yuv4mpegpipe"));
+    assert!(!arguments().contains("s3cret"));
+    let seen: serde_json::Value = serde_json::from_slice(&watching.wait_with_output().unwrap().stdout).unwrap();
     assert!(seen["moments"] == 3 && seen["streams"][1]["name"] == "porch/sound", "{seen}");
-    for address in
-        [format!("admin:wr0ng@127.0.0.1:{port}/porch"), format!("admin:wr0ng@127.0.0.1:{}/a?key=wr0ng", free_port())]
-    {
+    for (address, reason) in [
+        (format!("admin:wr0ng@127.0.0.1:{port}/porch"), "401"),
+        (format!("admin:wr0ng@127.0.0.1:{}/a'b?key=wr0ng", free_port()), "refused"),
+    ] {
         let said = folder.fail(&format!("perceive rtsp://{address} --for 3s"), 1);
-        assert!(said.contains("rtsp://127.0.0.1") && !said.contains("wr0ng"), "{said}");
+        assert!(said.contains("rtsp://127.0.0.1") && said.contains(reason) && !said.contains("wr0ng"), "{said}");
     }
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn a_stream_over_http_is_watched() {
+    let (folder, port) = (Folder::new(), free_port());
+    let address = format!("http://127.0.0.1:{port}/porch");
+    let _camera = Server::start(&mut ffmpeg(&folder, &format!("{PICTURES} -t 6 -f mpjpeg -listen 1 {address}")));
+    eventually("it has been watched", 30, || {
+        let output = folder.command(&format!("perceive {address} --for 3s --name porch")).output().unwrap();
+        output.stdout.starts_with(b"time,porch/") && output.stdout.iter().filter(|byte| **byte == b'\n').count() == 4
+    });
 }

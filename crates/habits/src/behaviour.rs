@@ -296,6 +296,14 @@ impl Behaviour {
             Ok(())
         }
     }
+
+    /// Whether it can act without fault. One that was learned always can; ask this of one that was read from a file.
+    pub fn is_sound(&self) -> bool {
+        let is_known = |sensor: usize| sensor < self.sensory.len();
+        self.sensory.iter().all(|own| own.signal.is_sound())
+            && self.habits.iter().all(|habit| habit.sensors().all(is_known) && habit.trigger.is_sound())
+            && self.states.is_sound(&self.sensory)
+    }
 }
 
 /// A sensory codelet for each actuator, and for each other signal that can be a cue.

@@ -18,7 +18,7 @@ mod rule;
 mod search;
 mod states;
 
-pub use agent::{Action, Agent, Reading};
+pub use agent::{Action, Agent, Sensed};
 pub use behaviour::{Actuator, Behaviour, Choice, HabitOptions};
 pub use error::HabitError;
 pub use place::Location;

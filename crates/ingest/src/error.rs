@@ -67,6 +67,8 @@ pub enum Problem {
     UnknownEncoding(String),
     #[error("this is {0}, which gemelo does not read; save or unpack it as CSV, xlsx or Parquet")]
     Unsupported(&'static str),
+    #[error("this is a twin, where a history of readings belongs; `--help` shows where the twin goes")]
+    Twin,
     #[error("this {format} file is damaged or cut short ({cause}); save or copy it again")]
     Damaged { format: &'static str, cause: String },
     #[error("a quote opens here and never closes; remove it or add the closing one")]
@@ -92,7 +94,7 @@ pub enum Problem {
 impl Problem {
     /// Whether the file is simply something else, such as a note that lies in a folder of histories.
     pub(crate) fn is_not_a_history(&self) -> bool {
-        matches!(self, Self::Empty | Self::NoRows | Self::NoTimeColumn(_) | Self::Unsupported(_))
+        matches!(self, Self::Empty | Self::NoRows | Self::NoTimeColumn(_) | Self::Unsupported(_) | Self::Twin)
     }
 
     pub(crate) fn at(self, line: u64) -> Located {

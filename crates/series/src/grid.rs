@@ -49,6 +49,11 @@ impl Grid {
         self.start + self.step * row as i64
     }
 
+    /// The time of each row.
+    pub fn times(&self) -> Vec<Time> {
+        (0..self.rows).map(|row| self.time(row)).collect()
+    }
+
     /// The time of the last row.
     pub fn end(&self) -> Time {
         self.time(self.rows.saturating_sub(1))

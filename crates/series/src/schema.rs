@@ -159,6 +159,12 @@ impl Schema {
         let find = |signal: &Signal| exact.get(signal.name.as_str()).or_else(|| loose.get(&signal.name.to_lowercase()));
         self.signals.iter().map(|signal| find(signal).copied()).collect()
     }
+
+    /// Whether it could have been learned, which one that was read from a file need not have been.
+    pub fn is_sound(&self) -> bool {
+        let names: HashSet<&String> = self.signals.iter().map(|signal| &signal.name).collect();
+        self.step.is_sound() && names.len() == self.signals.len() && self.signals.iter().all(Signal::is_sound)
+    }
 }
 
 /// Whether any series has a reading in each row.

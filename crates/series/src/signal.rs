@@ -109,7 +109,8 @@ impl Signal {
 
     /// The values of `series` in this signal's terms, and the states that they count: its own, then any new ones.
     ///
-    /// Returns `None` if the series is in a unit of another quantity, or holds words where numbers were learned.
+    /// Returns `None` if the series is in a unit of another quantity, holds words where numbers were learned, or
+    /// numbers other than 0 and 1 where the words of a switch were.
     pub fn decode(&self, series: &Series) -> Option<(Vec<f64>, Vec<String>)> {
         let by_word = |meaning: &dyn Fn(&str) -> Option<f64>| {
             let table: Vec<f64> = series.states.iter().map(|state| meaning(state)).collect::<Option<_>>()?;
@@ -126,6 +127,11 @@ impl Signal {
                 Some(as_words(series, self.states.clone()))
             }
             (_, false) => None,
+            (Kind::OnOff, true)
+                if !self.states.is_empty() && series.known().any(|value| value != 0.0 && value != 1.0) =>
+            {
+                None
+            }
             (_, true) => {
                 let conversion = match (&series.unit, &self.unit) {
                     (Some(from), Some(to)) => Conversion::between(from, to)?,
@@ -140,6 +146,15 @@ impl Signal {
                 Some((series.values.iter().map(decode).collect(), self.states.clone()))
             }
         }
+    }
+
+    /// Whether it could have been learned, which one that was read from a file need not have been.
+    pub fn is_sound(&self) -> bool {
+        let is_timed = match self.sampling {
+            Sampling::Every(span) | Sampling::Uneven(span) => span.0 > 0,
+            Sampling::OnChange => true,
+        };
+        is_timed && (self.kind != Kind::Category || !self.states.is_empty())
     }
 }
 

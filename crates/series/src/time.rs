@@ -16,6 +16,11 @@ impl Time {
     pub fn timestamp(self) -> Timestamp {
         Timestamp::from_microsecond(self.0).unwrap_or(if self.0 < 0 { Timestamp::MIN } else { Timestamp::MAX })
     }
+
+    /// Whether a calendar can name it.
+    pub fn is_sound(self) -> bool {
+        Timestamp::from_microsecond(self.0).is_ok()
+    }
 }
 
 impl From<Timestamp> for Time {
@@ -74,6 +79,11 @@ impl Span {
         let count = self.ratio(unit);
         let name = if (count * 10.0).round() == 10.0 { "second" } else { name };
         format!("{} {name}", if count < 10.0 { (count * 10.0).round() / 10.0 } else { count.round() })
+    }
+
+    /// Whether it could have been written: it is positive, and at most 100 years.
+    pub fn is_sound(self) -> bool {
+        (Self(1)..=Self::LONGEST).contains(&self)
     }
 }
 

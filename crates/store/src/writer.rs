@@ -1,4 +1,4 @@
-//! Writing to a store. What a call has written survives the process being killed.
+//! Writing to a store. What a call has written survives the process being killed, and after a sync a power cut too.
 
 use std::collections::HashMap;
 use std::fs::{File, TryLockError};
@@ -87,6 +87,16 @@ impl Writer {
             self.load()?;
         }
         result
+    }
+
+    /// Returns once everything written so far is on the disk. Syncing every write would wear out a memory card.
+    pub fn sync(&self) -> Result<(), StoreError> {
+        // One synced commit takes the whole log before it along.
+        let synced = self
+            .reader
+            .0
+            .execute_batch(&format!("PRAGMA synchronous = FULL; PRAGMA application_id = {}", schema::APPLICATION));
+        Ok(synced.and(self.reader.0.execute_batch("PRAGMA synchronous = NORMAL"))?)
     }
 
     /// Whether a message with this digest was among the latest that were stored.

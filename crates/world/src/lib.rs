@@ -23,6 +23,7 @@ mod learn;
 mod linear;
 mod model;
 mod numeric;
+mod soundness;
 mod trees;
 mod world;
 

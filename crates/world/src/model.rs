@@ -6,6 +6,7 @@ use crate::dynamics::{Drivers, Response};
 use crate::faults::Watch;
 use crate::fill::FillModel;
 use crate::forecast::ForecastModel;
+use crate::soundness::Size;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Model {
@@ -29,5 +30,13 @@ impl Model {
         self.forecast.rewire(map);
         self.watch.rewire(map);
         [&mut self.response].into_iter().chain(&mut self.former).for_each(|response| response.rewire(map));
+    }
+
+    pub(crate) fn is_sound(&self, own: usize, size: Size) -> bool {
+        size.has(self.drivers.channels())
+            && self.fill.is_sound(own, size)
+            && self.forecast.is_sound(size)
+            && self.watch.is_sound(size)
+            && [&self.response].into_iter().chain(&self.former).all(|response| response.is_sound(own, size))
     }
 }

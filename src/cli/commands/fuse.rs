@@ -106,8 +106,9 @@ impl Fuse {
             )]);
         }
         let text = std::fs::read_to_string(file).map_err(|source| Error::Open { path: file.into(), source })?;
+        let text = text.replace("\r\n", "\n");
         let lines = (1..)
-            .zip(text.trim_start_matches('\u{feff}').lines().map(str::trim))
+            .zip(text.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim))
             .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
         let parse = |(number, line): (usize, &str)| {
             line.parse()

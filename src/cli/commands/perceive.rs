@@ -1,8 +1,10 @@
 //! `gemelo perceive`.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Args;
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use gemelo::perceive::Zone;
 use gemelo::{Config, Error, PerceiveOptions, Profile, Span};
 use serde_json::json;
@@ -14,6 +16,8 @@ use crate::text::perception;
 /// Turn video, sound and vibration into signals and events
 #[derive(Args)]
 #[command(after_help = "\
+An address with a user and no password takes the one in GEMELO_CAMERA_PASSWORD.
+
 Examples:
   gemelo perceive porch.mp4 -o porch.csv --start 2027-01-31T14:00:00Z --pictures seen/
   gemelo perceive rtsp://camera.local/stream --for 1h --name porch --zone door=0.1,0.2,0.4,0.9 -o porch.csv
@@ -54,7 +58,7 @@ pub(crate) struct Perceive {
 #[derive(Args)]
 pub(crate) struct MediaArgs {
     /// Video, sound, pictures, tables of vibration, or rtsp:// and http:// addresses
-    #[arg(required = true, value_name = "MEDIA")]
+    #[arg(required = true, value_name = "MEDIA", value_parser = OsStringValueParser::new().map(media))]
     pub(crate) media: Vec<PathBuf>,
     /// When the media begin [default: 1970-01-01T00:00:00Z]
     #[arg(long, value_name = "TIME")]
@@ -132,6 +136,10 @@ impl Perceive {
         }
         Ok(())
     }
+}
+
+fn media(name: OsString) -> PathBuf {
+    name.into_string().map_or_else(PathBuf::from, |name| crate::service::with_camera_password(&name).into())
 }
 
 fn zone(text: &str) -> Result<(String, Zone), &'static str> {

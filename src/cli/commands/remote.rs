@@ -4,6 +4,7 @@ use clap::Args;
 use gemelo::Error;
 use gemelo::codelets::memory::Places;
 use gemelo::codelets::{Client, Reference};
+use gemelo_series::UnknownName;
 use serde_json::Value;
 
 use super::node::{ADDRESS, TOKEN};
@@ -38,6 +39,7 @@ impl Memories {
             let Some(name) = &self.name else {
                 return list(&self.node, "memories", &["name", "type", "ip/port"], terminal).await;
             };
+            find(&self.node, ("memory", "memories"), name).await?;
             let mut reference = Reference::new(name, "tcp", &self.node);
             reference.token_variable = service::secret(TOKEN).map(|_| TOKEN.into());
             let memory = Places::default().open(&reference)?;
@@ -88,7 +90,7 @@ impl Codelets {
                 )
                 .await;
             };
-            let client = Client::new(&self.node, service::secret(TOKEN))?;
+            let client = find(&self.node, ("codelet", "codelets"), &name).await?;
             client.get(&["get_codelet_info", &name], &[]).await?;
             let reply = client.get(&[route, &name], &[]).await?;
             terminal.result("-", &reply, || cell(&reply))
@@ -96,10 +98,31 @@ impl Codelets {
     }
 }
 
-async fn list(node: &str, route: &str, keys: &[&str], terminal: &Terminal) -> Result<(), Error> {
+/// A client for a node, and whether that is one of gemelo's.
+async fn connect(node: &str) -> Result<(Client, bool), Error> {
     let client = Client::new(node, service::secret(TOKEN))?;
-    if !client.is_gemelo().await? {
-        return Err(Error::Config(format!("{node} is a DCT node, which cannot list its {route}; name one")));
+    let is_gemelo = client.is_gemelo().await.map_err(|error| {
+        Error::Config(format!("{error}; check that a node runs there, or name another with --node"))
+    })?;
+    Ok((client, is_gemelo))
+}
+
+/// A client for a node that has a memory or codelet of this name, as far as it can say.
+async fn find(node: &str, (what, route): (&'static str, &str), name: &str) -> Result<Client, Error> {
+    let (client, is_gemelo) = connect(node).await?;
+    if is_gemelo {
+        let all = client.get(&[route], &[]).await?;
+        UnknownName::find(what, name, all.as_array().into_iter().flatten().filter_map(|own| own["name"].as_str()))?;
+    }
+    Ok(client)
+}
+
+async fn list(node: &str, route: &str, keys: &[&str], terminal: &Terminal) -> Result<(), Error> {
+    let (client, is_gemelo) = connect(node).await?;
+    if !is_gemelo {
+        return Err(Error::Config(format!(
+            "{node} is not a gemelo node. A DCT node cannot list its {route}, so name one; a live twin shows them on its dashboard"
+        )));
     }
     let (all, mut page) = (client.get(&[route], &[]).await?, Page::default());
     page.table(

@@ -16,8 +16,8 @@ use crate::text::{Page, alarms};
 /// Run the twin live, with its dashboard and API
 #[derive(Args)]
 #[command(after_help = "\
-Secrets come from the environment: GEMELO_HA_TOKEN, GEMELO_MQTT_PASSWORD, and for any address but loopback
-GEMELO_PASSWORD, with GEMELO_VIEWER_PASSWORD for people who may only look.
+Secrets come from the environment: GEMELO_HA_TOKEN, GEMELO_MQTT_PASSWORD, GEMELO_CAMERA_PASSWORD, and for any address
+but loopback GEMELO_PASSWORD, with GEMELO_VIEWER_PASSWORD for people who may only look.
 
 Examples:
   gemelo run
@@ -66,6 +66,10 @@ fn camera(text: &str) -> Result<(String, String), &'static str> {
 
 impl Run {
     pub(crate) fn run(self, terminal: &Terminal) -> Result<(), Error> {
+        if let Some(path) = self.config.as_ref().filter(|path| path.extension().is_some_and(|ending| ending == "twin"))
+        {
+            return Err(Error::Config(format!("a twin is named with --twin: `gemelo run --twin {}`", path.display())));
+        }
         let mut config = self.config.as_ref().map(Config::load).transpose()?.unwrap_or_default();
         let live = &mut config.live;
         (live.listen, live.twin) = (self.listen.clone().or(live.listen.take()), self.twin.clone().or(live.twin.take()));
@@ -76,6 +80,7 @@ impl Run {
         (live.home_assistant_token, live.mqtt_password) =
             (secret("GEMELO_HA_TOKEN").map(Secret), secret("GEMELO_MQTT_PASSWORD").map(Secret));
         live.cameras.extend(self.cameras.iter().map(|(name, address)| (name.clone(), Secret(address.clone()))));
+        live.cameras.values_mut().for_each(|address| address.0 = service::with_camera_password(&address.0));
         if !self.replay.is_empty() {
             return self.replay(config, terminal);
         }

@@ -19,9 +19,9 @@ fn sentence(alarm: &Alarm) -> String {
     let who = if alarm.kind == FaultKind::Process { &alarm.signal } else { "it" };
     text += &match alarm.measured.filter(|_| alarm.kind != FaultKind::Silent) {
         Some(measured) => {
-            format!(", when {who} read {} and {} was expected.", in_unit(measured), in_unit(alarm.expected))
+            format!("; {who} read {} where {} was expected.", in_unit(measured), in_unit(alarm.expected))
         }
-        None => format!(", when it should have read about {}.", in_unit(alarm.expected)),
+        None => format!("; it should have read about {}.", in_unit(alarm.expected)),
     };
     let lead = match alarm.kind {
         FaultKind::Process => "Also off",

@@ -59,7 +59,7 @@ pub(crate) fn effects(page: &mut Page, answer: &WhatIf, world: &World) {
         answer.effects.iter().take(MOST_SHOWN).map(row),
     );
     if answer.effects.is_empty() {
-        page.line("Nothing: the history shows no effect of these signals on any other.");
+        page.line("Nothing: either this would have happened anyway, or the history shows no effect of it on any other signal.");
     }
 }
 

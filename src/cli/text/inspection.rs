@@ -74,7 +74,7 @@ fn row(inspected: &InspectedSignal) -> Vec<String> {
     vec![
         signal.name.clone(),
         if signal.name.starts_with(&format!("{}/", signal.entity)) { String::new() } else { signal.entity.clone() },
-        signal.kind.to_string(),
+        if inspected.readings == 0 { String::new() } else { signal.kind.to_string() },
         signal.unit.clone().unwrap_or_default(),
         signal.sampling.to_string(),
         values,

@@ -9,12 +9,13 @@ pub(crate) mod inspection;
 pub(crate) mod perception;
 pub(crate) mod twin;
 
-use comfy_table::{CellAlignment, Table, presets};
+use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, Width, presets};
 use console::style;
 use gemelo::Time;
 
 /// Lines are wrapped at the terminal's width, but no wider than this.
 const WIDEST: usize = 110;
+const WIDEST_CELL: u16 = 64;
 
 /// Text from a user's file, with nothing in it that a terminal would act on.
 pub(crate) fn printable(text: &str) -> String {
@@ -71,8 +72,13 @@ impl Page {
         let mut table = Table::new();
         table.load_style(presets::NOTHING).set_header(kept.iter().map(|at| printable(headings[*at])));
         table.add_rows(rows.iter().map(|row| kept.iter().map(|at| printable(&row[*at]))));
-        for (column, _) in table.column_iter_mut().zip(&kept).filter(|(_, at)| **at >= left) {
-            column.set_cell_alignment(CellAlignment::Right);
+        for (column, at) in table.column_iter_mut().zip(&kept) {
+            column.set_cell_alignment(if *at < left { CellAlignment::Left } else { CellAlignment::Right });
+            column.set_constraint(ColumnConstraint::UpperBoundary(Width::Fixed(WIDEST_CELL)));
+        }
+        // Lines that the terminal breaks could not be read at all.
+        if let Some((_, columns)) = console::Term::stdout().size_checked() {
+            table.set_content_arrangement(ContentArrangement::Dynamic).set_width(columns.max(80) - 1);
         }
         for (at, line) in table.lines().enumerate().filter(|_| !rows.is_empty()) {
             let line = style(line.trim_end());

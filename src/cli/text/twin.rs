@@ -146,7 +146,7 @@ fn accuracy(page: &mut Page, world: &World, name: &str, detail: Detail) {
     );
 }
 
-/// A signal's name without its entity, wherever in the name that stands.
+/// A signal's name with a star for its entity, wherever in the name that stands.
 fn kind_of_reading(signal: &Signal) -> String {
     signal.name.replacen(&signal.entity, "*", 1)
 }

@@ -19,14 +19,14 @@ self_cell::self_cell!(
     }
 );
 
-pub(super) struct Watch {
+pub(super) struct Checker {
     follower: Follower,
     state: Option<(Rows, Checking)>,
     /// The detector's alarms, as they were last written down.
     noted: Vec<Alarm>,
 }
 
-impl Watch {
+impl Checker {
     pub(super) fn new(live: Live) -> Self {
         Self { follower: Follower::new(live, "detector"), state: None, noted: Vec::new() }
     }
@@ -89,7 +89,7 @@ impl Watch {
     }
 }
 
-impl Codelet for Watch {
+impl Codelet for Checker {
     fn proc(&mut self, step: &mut Step) -> Result<(), Failure> {
         let news = self.follower.news(step);
         if news.is_none() {

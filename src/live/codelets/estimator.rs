@@ -118,7 +118,7 @@ impl Codelet for Estimator {
         self.catch_up(step)?;
         let (begun, is_due) = (
             Instant::now(),
-            self.follower.now - self.refreshed > REFRESH || self.follower.live.links.wants_everything(),
+            self.follower.now - self.refreshed > REFRESH || self.follower.live.connections.wants_everything(),
         );
         if !is_due && (!self.is_behind || begun < self.rested) {
             return Ok(());

@@ -70,7 +70,7 @@ impl Habits {
         let is_allowed = (controls.allowed.contains(&action.habit) || settings.allow.contains(&action.habit))
             && live.replay_time.is_none();
         let class = || {
-            live.links
+            live.connections
                 .hub()
                 .and_then(|(_, home)| home.entity(live.alias(&action.signal).split('/').next()?)?.class.clone())
         };

@@ -134,7 +134,7 @@ impl Learner {
 impl Codelet for Learner {
     fn proc(&mut self, step: &mut Step) -> Result<(), Failure> {
         let live = &self.live;
-        if live.links.is_importing() || (live.replay_time.is_some() && live.config.live.twin.is_some()) {
+        if live.connections.is_importing() || (live.replay_time.is_some() && live.config.live.twin.is_some()) {
             return Ok(());
         }
         let (is_asked, every) = (

@@ -34,7 +34,7 @@ pub(super) fn add(live: &Live) -> Result<(), Error> {
     let [a, b, c, d] = [(); 4].map(|()| live.clone());
     live.node
         .add("estimator", follower("estimator", "estimates", 0.2), move || estimator::Estimator::new(a.clone()))?;
-    live.node.add("detector", follower("detector", "alarms", 1.0), move || detector::Watch::new(b.clone()))?;
+    live.node.add("detector", follower("detector", "alarms", 1.0), move || detector::Checker::new(b.clone()))?;
     live.node.add("habits", acting, move || habits::Habits::new(c.clone()))?;
     Ok(live.node.add("learner", learning, move || learner::Learner::new(d.clone()))?)
 }

@@ -49,6 +49,7 @@ pub(super) async fn readings(State(App { live, .. }): State<App>, posted: Body<V
     };
     let all: Vec<Reading> = posted?.0.into_iter().map(reading).collect::<Result<_, _>>()?;
     let (count, unfit) = (all.len(), live.put(all, Vec::new()).await?);
+    live.sync()?;
     let notes = (unfit > 0).then(|| format!("{unfit} did not fit their signals, and were skipped"));
     Ok(Json(Receipt { readings: count - unfit, notes: notes.into_iter().collect() }))
 }

@@ -26,7 +26,7 @@ pub(super) struct Perception {
 /// The cameras and microphones, and their latest events.
 #[utoipa::path(get, path = "/api/perception", responses((status = 200, description = "What is perceived", body = Perception)))]
 pub(super) async fn perception(State(app): State<App>) -> Answer<Perception> {
-    let streams = app.live.links.views.lock().keys().cloned().collect();
+    let streams = app.live.connections.views.lock().keys().cloned().collect();
     Ok(Json(Perception {
         sources: app.live.config.live.cameras.keys().cloned().collect(),
         streams,
@@ -38,7 +38,7 @@ pub(super) async fn perception(State(app): State<App>) -> Answer<Perception> {
 #[utoipa::path(get, path = "/api/picture", params(Named), responses((status = 200, description = "A PNG file", content_type = "image/png")))]
 pub(super) async fn picture(State(app): State<App>, named: Query<Named>) -> Result<impl IntoResponse, Refusal> {
     let (name, settings) = (named?.0.name, app.live.config.perception_settings());
-    let seen = app.live.links.views.lock().get(&name).cloned();
+    let seen = app.live.connections.views.lock().get(&name).cloned();
     let (is_picture, view) = seen.ok_or_else(|| Refusal::missing("there is no such stream"))?;
     let png = tokio::task::block_in_place(|| {
         if is_picture { Image::picture(&view, &settings) } else { Image::spectrogram(&[view]) }.png()

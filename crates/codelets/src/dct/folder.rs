@@ -52,7 +52,7 @@ impl Folder {
     }
 
     /// Starts its codelets on a node, and follows its files until the node ends. `address` is where the node is served.
-    /// A codelet whose files are wrong is logged and left out until they are mended.
+    /// A codelet whose files are wrong is listed as failed until they are mended.
     ///
     /// # Errors
     /// If it is no node folder, or its `param.ini` is wrong or says that the node should not run.
@@ -122,11 +122,17 @@ impl Folder {
         for (name, _) in self.known.extract_if(.., |name, _| !present.contains_key(name)).collect::<Vec<_>>() {
             _ = node.remove(&name).await;
         }
+        let mut broken = BTreeMap::new();
         for (name, folder) in &present {
-            problems.extend(
-                self.follow_codelet(node, name, folder, &before).await.err().map(|error| format!("{name}: {error}")),
+            broken.extend(
+                self.follow_codelet(node, name, folder, &before)
+                    .await
+                    .err()
+                    .map(|error| (name.clone(), error.to_string())),
             );
         }
+        problems.extend(broken.iter().map(|(name, error)| format!("{name}: {error}")));
+        *node.0.broken.lock() = broken;
         let absent = self.param.active.iter().flatten().filter(|name| !present.contains_key(*name));
         problems.extend(absent.map(|name| format!("param.ini lists `{name}`, which has no folder in `codelets`")));
         problems.difference(&self.problems).for_each(|problem| tracing::warn!("{problem}"));

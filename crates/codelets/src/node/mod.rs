@@ -41,6 +41,8 @@ pub(crate) struct Inner {
     /// Where each memory that can be asked for by name is.
     directory: Mutex<BTreeMap<String, Reference>>,
     codelets: Mutex<BTreeMap<Arc<str>, Supervised>>,
+    /// The codelets of its folder that cannot be set up, with what is wrong.
+    pub(crate) broken: Mutex<BTreeMap<String, String>>,
     workspace: Workspace,
     pub(crate) layout: OnceLock<Layout>,
     cluster: OnceLock<Cluster>,
@@ -70,6 +72,7 @@ impl Node {
             places,
             directory: Mutex::new([(stage.name.clone(), stage)].into()),
             codelets: Mutex::default(),
+            broken: Mutex::default(),
             layout: OnceLock::new(),
             cluster: OnceLock::new(),
             workers: runtime.handle().clone(),
@@ -168,7 +171,13 @@ impl Node {
 
     /// How each codelet is doing, in order of name.
     pub fn codelets(&self) -> Vec<Status> {
-        self.0.slots().iter().map(|slot| slot.status()).collect()
+        let mut all: BTreeMap<String, Status> =
+            self.0.slots().iter().map(|slot| (slot.name.to_string(), slot.status())).collect();
+        for (name, problem) in self.0.broken.lock().iter() {
+            let failed = || Status { name: name.clone(), health: Health::Failed, ..Status::default() };
+            all.entry(name.clone()).or_insert_with(failed).problem = Some(problem.clone());
+        }
+        all.into_values().collect()
     }
 
     /// Makes a memory available by its name, in place of any other of that name.

@@ -56,6 +56,9 @@ fn flatten(prefix: &str, keys: &Map<String, Value>, time: Time, found: &mut Vec<
     for (key, value) in
         keys.iter().filter(|(key, _)| !TIMES.contains(&key.as_str()) && !HOUSEKEEPING.contains(&key.as_str()))
     {
+        if found.len() > MOST_READINGS {
+            return;
+        }
         match (format!("{prefix}/{key}"), value) {
             (name, Value::Object(keys)) => flatten(&name, keys, time, found),
             (name, value) => found.extend(plain(value).map(|value| Reading::new(&name, time, value))),

@@ -14,7 +14,7 @@ pub(crate) use behavioural::Behavioural;
 use motor::Motor;
 pub(crate) use motor::REPEAT;
 pub(crate) use perceptual::{Percept, SETTLING};
-pub use sensory::Reading;
+pub use sensory::Sensed;
 pub(crate) use sensory::Sensory;
 
 use crate::place::Place;
@@ -69,7 +69,7 @@ impl Agent {
     }
 
     /// The readings of a series in this agent's terms; none if no habit uses its signal.
-    pub fn sense(&self, series: &Series) -> Vec<Reading> {
+    pub fn sense(&self, series: &Series) -> Vec<Sensed> {
         let is_used =
             |sensor: &usize| self.behaviours.iter().any(|(habit, _)| habit.sensors().any(|own| own == *sensor));
         let named =
@@ -79,12 +79,12 @@ impl Agent {
     }
 
     /// Puts readings in the order in which [`Agent::observe`] needs them.
-    pub fn order(&self, readings: &mut [Reading]) {
+    pub fn order(&self, readings: &mut [Sensed]) {
         readings.sort_by_key(|reading| (reading.time, self.sensory[reading.sensor].is_late()));
     }
 
     /// Lets time pass up to a reading, and takes it in. Returns the actions that were due before it.
-    pub fn observe(&mut self, reading: Reading) -> Vec<Action> {
+    pub fn observe(&mut self, reading: Sensed) -> Vec<Action> {
         let actions = self.advance(Time(reading.time.0 - i64::from(!self.sensory[reading.sensor].is_late())));
         if let Some(percept) = self.percepts[reading.sensor].after(reading) {
             self.percepts[reading.sensor] = percept;

@@ -2,7 +2,7 @@
 
 use gemelo_series::{Cause, Span, Time};
 
-use super::Reading;
+use super::Sensed;
 
 /// After a restart or an outage, a signal's changes are not taken for events for this long.
 pub(crate) const SETTLING: Span = Span::MINUTE;
@@ -22,7 +22,7 @@ impl Percept {
         Self { value: f64::NAN, before: f64::NAN, since: Time(i64::MIN), cause: Cause::None };
 
     /// The percept after a reading, if the reading changes it.
-    pub(crate) fn after(self, reading: Reading) -> Option<Self> {
+    pub(crate) fn after(self, reading: Sensed) -> Option<Self> {
         let is_same = reading.value == self.value || (reading.value.is_nan() && self.value.is_nan());
         let is_ageless = matches!(reading.cause, Cause::Restart | Cause::Retained);
         let before = if is_ageless { f64::NAN } else { self.value };

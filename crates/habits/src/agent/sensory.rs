@@ -13,7 +13,7 @@ pub(crate) struct Sensory {
 
 /// One reading, in the terms of the agent that it is for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Reading {
+pub struct Sensed {
     /// When it was taken.
     pub time: Time,
     pub(crate) sensor: usize,
@@ -63,9 +63,9 @@ impl Sensory {
     }
 
     /// The readings of a series, as those of the sensor with this number. Hourly statistics are no events.
-    pub(crate) fn sense<'a>(&self, sensor: usize, series: &'a Series) -> impl Iterator<Item = Reading> + use<'a> {
+    pub(crate) fn sense<'a>(&self, sensor: usize, series: &'a Series) -> impl Iterator<Item = Sensed> + use<'a> {
         let values = self.signal.decode(series).map_or(vec![f64::NAN; series.values.len()], |(values, _)| values);
-        values.into_iter().enumerate().skip(series.hourly).map(move |(at, value)| Reading {
+        values.into_iter().enumerate().skip(series.hourly).map(move |(at, value)| Sensed {
             time: series.times[at],
             sensor,
             value,

@@ -58,4 +58,12 @@ impl Trigger {
     pub(crate) fn rest(self) -> Span {
         if matches!(self, Self::Crosses { .. }) { REPEAT } else { SETTLING }
     }
+
+    pub(crate) fn is_sound(self) -> bool {
+        match self {
+            Self::Enters { held: span, .. } | Self::Clock(span) => (Span(0)..=Span::DAY).contains(&span),
+            Self::Sun { offset, .. } => offset.unsigned_abs() <= 1000 * 24 * 60,
+            Self::Crosses { .. } => true,
+        }
+    }
 }

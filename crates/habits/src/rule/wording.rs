@@ -40,6 +40,28 @@ fn duration(span: Span) -> String {
         .join(" ")
 }
 
+/// The conditions, with one window of the day in place of several that overlap in one stretch.
+fn with_windows_joined(conditions: &[Condition]) -> Vec<Condition> {
+    let after = |from: Span, time: Span| (time.0 - from.0).rem_euclid(Span::DAY.0);
+    let overlap = |a: Condition, b: Condition| {
+        let (Condition::Between(a, a_end), Condition::Between(b, b_end)) = (a, b) else { return None };
+        let start = match (after(b, a) < after(b, b_end), after(a, b) < after(a, a_end)) {
+            (true, is_mutual) if !is_mutual || a == b => a,
+            (false, true) => b,
+            _ => return None,
+        };
+        Some(Condition::Between(start, std::cmp::min_by_key(a_end, b_end, |end| after(start, *end))))
+    };
+    let mut joined: Vec<Condition> = Vec::new();
+    for &condition in conditions {
+        match joined.iter_mut().find_map(|known| overlap(*known, condition).map(|both| (known, both))) {
+            Some((known, both)) => *known = both,
+            None => joined.push(condition),
+        }
+    }
+    joined
+}
+
 /// Words for the rules over some sensors.
 pub(crate) struct Wording<'a>(pub(crate) &'a [Sensory]);
 
@@ -50,6 +72,7 @@ impl Wording<'_> {
         let mut text: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
         text += if ["on", "off", "open", "closed"].contains(&value.to_lowercase().as_str()) { " " } else { " to " };
         text += &format!("{value} {}", self.trigger(trigger, goal));
+        let conditions = with_windows_joined(conditions);
         let (times, states): (Vec<&Condition>, Vec<&Condition>) =
             conditions.iter().partition(|own| matches!(own, Condition::Between(..) | Condition::Days(_)));
         for (at, condition) in states.into_iter().enumerate() {
@@ -169,5 +192,18 @@ impl Wording<'_> {
             }
             Condition::Sun { elevation, is_above } => format!("the sun is {} {elevation}°", side(is_above)),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn windows_are_joined_only_where_they_overlap_in_one_stretch() {
+        let window = |from: i64, to: i64| Condition::Between(Span::HOUR * from, Span::HOUR * to);
+        assert_eq!(with_windows_joined(&[window(7, 0), window(0, 9)]), [window(7, 9)]);
+        assert_eq!(with_windows_joined(&[window(22, 6), window(1, 12)]), [window(1, 6)]);
+        assert_eq!(with_windows_joined(&[window(6, 22), window(20, 8)]).len(), 2);
     }
 }

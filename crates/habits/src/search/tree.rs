@@ -67,4 +67,12 @@ impl<Question, Answer: Copy> Tree<Question, Answer> {
         }
         leaves
     }
+
+    /// Whether every path ends at a leaf, and every question passes a test.
+    pub(crate) fn is_sound(&self, test: impl Fn(&Question) -> bool) -> bool {
+        let leads_on = |(at, node): (usize, &Node<Question, Answer>)| {
+            node.branch.iter().flat_map(|(_, next)| next).all(|next| (at + 1..self.0.len()).contains(next))
+        };
+        !self.0.is_empty() && self.0.iter().enumerate().all(leads_on) && self.questions().all(test)
+    }
 }

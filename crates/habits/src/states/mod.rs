@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use tokens::Tokens;
 
+use crate::agent::Sensory;
 use crate::learn::{Home, Percepts, goals};
 use crate::rule::Condition;
 use crate::search::{Examples, FOLDS, Tally, Tree, wire};
@@ -41,6 +42,10 @@ pub(crate) struct Motor<Behaviour> {
 impl<Behaviour> Motor<Behaviour> {
     fn command(&self, activation: impl Fn(&Behaviour) -> f32) -> f64 {
         compete(self.rest, self.behaviours.iter().map(|(value, behaviour)| (*value, activation(behaviour))))
+    }
+
+    fn is_sound(&self, sensory: &[Sensory], test: impl Fn(&Behaviour) -> bool) -> bool {
+        self.actuator < sensory.len() && self.behaviours.iter().all(|(_, behaviour)| test(behaviour))
     }
 }
 
@@ -147,5 +152,15 @@ impl States {
             .par_iter()
             .map(|motor| (motor.actuator, rows.iter().map(|time| command(motor, *time)).collect()))
             .collect()
+    }
+
+    pub(crate) fn is_sound(&self, sensory: &[Sensory]) -> bool {
+        let is_known = |condition: &Condition| condition.sensor().is_none_or(|sensor| sensor < sensory.len());
+        match self {
+            Self::Percepts(motors) => {
+                motors.iter().all(|motor| motor.is_sound(sensory, |tree| tree.is_sound(is_known)))
+            }
+            Self::Tokens(tokens) => tokens.is_sound(sensory),
+        }
     }
 }

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Motor, Size, actuators, by_frequency, thinned, truth};
+use crate::agent::Sensory;
 use crate::learn::Home;
 use crate::search::{Column, Growth, Node, Split, Strategy, Tally, Tree, evolve, grow};
 
@@ -99,6 +100,13 @@ impl Tokens {
             .iter()
             .map(|motor| (motor.actuator, (0..rows.len()).map(|row| command(motor, row)).collect()))
             .collect()
+    }
+
+    pub(super) fn is_sound(&self, sensory: &[Sensory]) -> bool {
+        let is_sensor = |(sensor, _): &(usize, f64)| sensory.get(*sensor).is_some_and(|own| !own.is_actuator);
+        let is_token = |split: &Split| split.column < self.perceptuals.len();
+        self.perceptuals.iter().all(|tree| tree.is_sound(is_sensor) && tree.0.iter().all(|node| node.answer < u16::MAX))
+            && self.motors.iter().all(|motor| motor.is_sound(sensory, |tree| tree.is_sound(is_token)))
     }
 }
 

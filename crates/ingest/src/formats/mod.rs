@@ -44,7 +44,7 @@ fn read_parts(file: &File, options: &ReadOptions, advance: &(dyn Fn(u64) + Sync)
         [b'P', b'A', b'R', b'1', ..] => vec![table("Parquet", parquet::blocks(seekable()?, advance)?).with_commas()],
         [b'P', b'K', 3, 4, ..] => return spreadsheet::read(seekable()?, file, options),
         [0xd0, 0xcf, 0x11, 0xe0, ..] => return Err(Problem::Unsupported("an old Excel file (xls)").into()),
-        _ if start.starts_with(b"gemelo twin") => return Err(Problem::Unsupported("a twin, not a history,").into()),
+        _ if start.starts_with(b"gemelo twin") => return Err(Problem::Twin.into()),
         _ => {
             let (unpacked, packed) = (Cell::new(0), packed.clone());
             let guard = move |bytes: u64| {

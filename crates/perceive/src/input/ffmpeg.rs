@@ -1,13 +1,14 @@
 //! Video, pictures and network streams, decoded by the user's ffmpeg and read from a pipe.
 
 use std::ffi::OsString;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use gemelo_series::{Span, Time};
+use url::Url;
 
 use super::{Chunk, Feed, Media, Modality, SOUND_RATE, STILLS, Stream, after};
 use crate::{Grid, PerceiveError, Settings};
@@ -130,33 +131,30 @@ struct Process {
     child: Child,
     output: BufReader<ChildStdout>,
     input: Receiver<Input>,
-    /// Gives its first error, once it has ended.
+    /// Gives what went wrong, once it has ended.
     log: Option<JoinHandle<Option<String>>>,
 }
 
 impl Process {
     fn start(media: &Media, output: &[&str]) -> Result<Self, PerceiveError> {
         // A protocol in front keeps a name from being an option. The list keeps a playlist from reaching further.
-        let (options, address): (&[&str], OsString) = match media {
+        let (options, address, script): (&[&str], OsString, String) = match media {
             Media::File(path) => {
                 let all = &["-protocol_whitelist", "file", "-f", "image2", "-pattern_type", "none"];
-                (
-                    &all[..if media.ends_in(&STILLS) { 6 } else { 2 }],
-                    [OsString::from("file:"), path.into()].into_iter().collect(),
-                )
-            }
-            Media::Url(url) if url.scheme().starts_with("rtsp") => {
-                (&["-rtsp_transport", "tcp", "-timeout", TIMEOUT], url.as_str().into())
+                let address = [OsString::from("file:"), path.into()].into_iter().collect();
+                (&all[..if media.ends_in(&STILLS) { 6 } else { 2 }], address, String::new())
             }
             Media::Url(url) => {
-                (&["-protocol_whitelist", "http,https,tcp,tls,crypto", "-rw_timeout", TIMEOUT], url.as_str().into())
+                (&["-f", "concat", "-safe", "0", "-protocol_whitelist", "pipe"], "pipe:0".into(), script(url))
             }
         };
         let mut command = Command::new("ffmpeg");
         command.args(["-nostdin", "-hide_banner", "-nostats", "-loglevel", "level+info", "-filter_threads", "1"]);
         command.args(options).arg("-i").arg(&address).args(output).arg("pipe:1");
-        let started = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = started.map_err(|source| PerceiveError::NoFfmpeg { media: media.to_string(), source })?;
+        // If ffmpeg has ended already, its log says why.
+        _ = child.stdin.take().map(|mut line| line.write_all(script.as_bytes()));
         let (output, errors) = child.stdout.take().zip(child.stderr.take()).expect("both are piped");
         let (sender, input) = mpsc::sync_channel(1);
         let mut secrets = vec![format!("{}: ", address.to_string_lossy()), address.to_string_lossy().into_owned()];
@@ -164,12 +162,13 @@ impl Process {
             let parts = [url.password(), url.query(), Some(url.path()).filter(|path| path.len() > 1)];
             secrets.extend(parts.into_iter().flatten().map(str::to_owned));
         }
+        let is_live = matches!(media, Media::Url(_));
         let log = std::thread::spawn(move || {
             let lines = BufReader::new(errors)
                 .split(b'\n')
                 .map_while(Result::ok)
                 .map(|line| String::from_utf8_lossy(&line).into_owned());
-            let error = read_log(lines, |input| _ = sender.try_send(input))?;
+            let error = read_log(lines, is_live, |input| _ = sender.try_send(input))?;
             Some(secrets.iter().fold(error, |error, secret| error.replace(secret, "")))
         });
         Ok(Self { child, output: BufReader::new(output), input, log: Some(log) })
@@ -200,12 +199,24 @@ impl Drop for Process {
     }
 }
 
-/// Tells what the input holds as soon as the log has described it, and returns the log's first error.
-fn read_log(lines: impl Iterator<Item = String>, tell: impl Fn(Input)) -> Option<String> {
+/// A playlist of one address, for ffmpeg's standard input. As an argument, every user of the machine could read it.
+fn script(url: &Url) -> String {
+    let options = match url.scheme().starts_with("rtsp") {
+        true => ["protocol_whitelist tcp,tls,rtp,srtp,crypto", "rtsp_transport tcp", &format!("timeout {TIMEOUT}")]
+            .join("\noption "),
+        false => format!("protocol_whitelist http,https,tcp,tls,crypto\noption rw_timeout {TIMEOUT}"),
+    };
+    format!("ffconcat version 1.0\nfile '{}'\noption {options}\n", url.as_str().replace('\'', r"'\''"))
+}
+
+/// Tells what the input holds as soon as the log has described it, and returns what went wrong. For a file that is the
+/// first error. Decoders complain whenever they join a live stream, so there it is the last error of ffmpeg itself.
+fn read_log(lines: impl Iterator<Item = String>, is_live: bool, tell: impl Fn(Input)) -> Option<String> {
     let (mut input, mut error) = (Some(Input::default()), None);
     for line in lines {
         let said = ["[error] ", "[fatal] "].iter().find_map(|level| line.split_once(level));
-        error = error.or(said.map(|(_, said)| said.trim().to_owned()));
+        let telling = said.filter(|(decoder, _)| if is_live { decoder.is_empty() } else { error.is_none() });
+        error = telling.map(|(_, said)| said.trim().to_owned()).or(error);
         let text = line.strip_prefix("[info]").unwrap_or_default().trim_start();
         if let Some(known) = &mut input {
             known.has_sound |= text.starts_with("Stream #0") && text.contains(": Audio: ");

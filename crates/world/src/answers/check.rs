@@ -25,7 +25,7 @@ impl World {
     /// If the history has none of the twin's signals, or is too large.
     pub fn check(&self, history: &History, tolerated: FalseAlarms) -> Result<Check, WorldError> {
         let (frame, mut detector) = (self.frame(history)?, Detector::new(self, tolerated));
-        let (verdicts, times) = (detector.push(&frame), (0..frame.grid.rows).map(|row| frame.grid.time(row)).collect());
+        let (verdicts, times) = (detector.push(&frame), frame.grid.times());
         Ok(Check { alarms: detector.alarms().to_vec(), times, verdicts, notes: frame.notes })
     }
 

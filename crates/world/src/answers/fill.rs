@@ -52,9 +52,8 @@ impl World {
         };
         let mut signals: Vec<Estimated> = frame.columns.par_iter().enumerate().map(column).collect();
         let beyond = self.fuse_rows(&mut signals, 0..frame.grid.rows, (&[], 0));
-        let times = (0..frame.grid.rows).map(|row| frame.grid.time(row)).collect();
         Estimates {
-            times,
+            times: frame.grid.times(),
             origins: Vec::new(),
             signals,
             notes: frame.notes.iter().cloned().chain(beyond).collect(),

@@ -3,6 +3,7 @@
 mod check;
 mod fill;
 mod forecast;
+mod plan;
 mod whatif;
 
 use std::ops::Range;
@@ -11,8 +12,9 @@ use gemelo_series::{Column, Frame, Grid, GridError, History, Kind, listed};
 use rayon::prelude::*;
 
 pub use check::Check;
-pub(crate) use whatif::setting;
-pub use whatif::{Effect, Plan, WhatIf};
+pub use plan::Plan;
+pub(crate) use plan::setting;
+pub use whatif::{Effect, WhatIf};
 
 use crate::data::{Channel, Track, glitch_note};
 use crate::dynamics::{Response, Simulation};
@@ -23,14 +25,26 @@ use crate::{Estimated, Form, World, WorldError};
 const MOST_ANSWERED: usize = 50_000_000;
 
 impl World {
+    /// The rows on which a history would be laid out.
+    ///
+    /// # Errors
+    /// If the history has none of the twin's signals.
+    pub fn grid_of(&self, history: &History) -> Result<Grid, WorldError> {
+        Ok(self.schema.grid(history).map_err(|error| self.misfit(history, error))?.0)
+    }
+
     pub(crate) fn frame(&self, history: &History) -> Result<Frame, WorldError> {
-        self.schema.frame(history).map_err(|error| match error {
+        self.schema.frame(history).map_err(|error| self.misfit(history, error))
+    }
+
+    fn misfit(&self, history: &History, error: GridError) -> WorldError {
+        match error {
             GridError::Empty => WorldError::NoSharedSignals {
                 wanted: listed(self.schema.signals.iter().map(|signal| &signal.name)),
                 found: listed(history.series.iter().map(|series| &series.name)),
             },
             error => error.into(),
-        })
+        }
     }
 
     /// The channels of a frame in standard deviations.
@@ -65,7 +79,7 @@ impl World {
         rows: usize,
     ) -> Simulation<'a> {
         let calendar = self.rhythm.calendar(Grid { start: grid.time(origin + 1), rows, ..grid });
-        Simulation { responses, channels: &self.channels, past, origin, calendar }
+        Simulation { responses, channels: &self.channels, past, origin, calendar, followers: Vec::new() }
     }
 
     /// Appends to a signal's column what its channels' `bands` say about the rows `ahead`, which follow the past.

@@ -1,26 +1,17 @@
 //! What if I switch this off?
 
-use gemelo_series::{Column, Grid, History, Kind, Recording, Series, Span, Time, listed};
+use gemelo_series::{Column, Grid, History, Kind, listed};
 use serde::Serialize;
 
+use super::Plan;
 use crate::data::Channel;
-use crate::dynamics::Course;
+use crate::dynamics::{Course, Simulation};
 use crate::estimates::Band;
 use crate::numeric::mean;
 use crate::{Estimated, Estimates, World, WorldError};
 
 /// A plan holds signals in ways that the history rarely did, so its effect may be off by about this share.
 const DOUBT: f64 = 0.15;
-
-/// What to force.
-#[derive(Clone, Debug)]
-pub enum Plan {
-    /// Signals follow these readings, each holding until the next. If they start within the history, the rest of the
-    /// history is set aside.
-    Follow(History),
-    /// From the end of the history and for this long, each named signal keeps a value: a number or a state.
-    Hold(Vec<(String, String)>, Span),
-}
 
 /// A plan's outcome beside that of no intervention.
 #[derive(Clone, Debug)]
@@ -56,7 +47,7 @@ impl World {
     pub fn whatif(&self, history: &History, plan: &Plan) -> Result<WhatIf, WorldError> {
         let mut frame = self.frame(history)?;
 
-        let (grid, held) = (frame.grid, self.as_history(plan, frame.grid)?);
+        let (grid, held) = (frame.grid, plan.readings(frame.grid));
         let (start, end) = held.extent().ok_or(WorldError::Plan("the plan has no readings".into()))?;
         let (first, last) = (grid.row_of(start), grid.row_of(end));
         if first < 1 {
@@ -76,8 +67,11 @@ impl World {
             (self.forced(&held, Grid { start: grid.time(origin + 1), rows, ..grid })?, self.pinned());
 
         let tracks = self.live_tracks(&mut frame);
-        let simulation =
-            self.simulation(self.models.iter().map(|model| &model.response).collect(), &tracks, grid, origin, rows);
+        let responses = self.models.iter().map(|model| &model.response).collect();
+        let simulation = Simulation {
+            followers: self.followers(&forced),
+            ..self.simulation(responses, &tracks, grid, origin, rows)
+        };
         let course = |held: &dyn Fn(usize, usize) -> Option<f64>| {
             self.fuse_course(held, |held| simulation.run(held), (&frame.columns, origin + 1))
         };
@@ -117,81 +111,26 @@ impl World {
         Ok(WhatIf {
             estimates: Estimates { times, origins: Vec::new(), signals, notes: frame.notes, propagation: None },
             effects: self.effects(&forced, &planned, &baseline, skipped),
-            warnings: self
-                .warnings(&forced, &planned)
-                .into_iter()
-                .chain(beyond)
-                .chain(self.undecided(&forced, &planned, &baseline))
-                .collect(),
+            warnings: self.warnings(&forced, &simulation.followers, &planned).into_iter().chain(beyond).collect(),
         })
     }
 
-    fn as_history(&self, plan: &Plan, grid: Grid) -> Result<History, WorldError> {
-        match plan {
-            Plan::Follow(history) => Ok(history.clone()),
-            Plan::Hold(settings, length) => {
-                let times = [grid.end() + grid.step, grid.end() + grid.step.max(*length)];
-                Ok(settings.iter().map(|(name, value)| setting(name, value, &times)).collect())
-            }
-        }
-    }
-
-    /// For each channel, its forced value at each row of `grid`: NaN before the first, and empty if there is none.
-    pub(crate) fn forced(&self, plan: &History, grid: Grid) -> Result<Vec<Vec<f64>>, WorldError> {
-        let as_table = |series: &Series| Series { recording: Recording::Table, hourly: 0, ..series.clone() };
-        let frame = self.schema.frame_on(&plan.series.iter().map(as_table).collect(), grid);
-        let mut forced = vec![Vec::new(); self.channels.len()];
-        for series in plan.series.iter().filter(|series| series.known().next().is_some()) {
-            let at = self.schema.find_series(series, plan)?;
-            let (signal, column) = (&self.schema.signals[at], &frame.columns[at]);
-            let is_unknown =
-                column.values.iter().all(|value| value.is_nan()) || column.states.len() > signal.states.len();
-            let refusal = match signal.kind {
-                Kind::Meter => Some("a meter cannot be forced; force what it counts".into()),
-                Kind::Constant if column.values.iter().any(|value| !value.is_nan() && *value != signal.low) => {
-                    Some("it never changed in the history, so the twin cannot tell what it does".into())
-                }
-                _ if is_unknown && !signal.states.is_empty() => {
-                    Some(format!("its states are {}", listed(&signal.states)))
-                }
-                _ if is_unknown => Some(format!(
-                    "it takes numbers{}",
-                    signal.unit.as_ref().map_or(String::new(), |unit| format!(" in {unit}"))
-                )),
-                Kind::OnOff if column.channels[0].iter().any(|value| *value < 0.0 || *value > 1.0) => {
-                    Some("it takes 0 or 1".into())
-                }
-                _ => None,
-            };
-            if let Some(refusal) = refusal {
-                return Err(WorldError::Plan(format!("`{}` cannot take that value: {refusal}", signal.name)));
-            }
-            for (channel, values) in Channel::of_signal(&self.channels, at).zip(&column.channels) {
-                let hold = |last: &mut f64, value: &f64| {
-                    *last = if value.is_nan() { *last } else { *value };
-                    Some(*last)
-                };
-                forced[channel] = values.iter().scan(f64::NAN, hold).collect();
-            }
-        }
-        Ok(forced)
-    }
-
-    /// Of two signals that only ever move in the same step, a history cannot tell which drives the other.
-    fn undecided(&self, forced: &[Vec<f64>], planned: &Course, baseline: &Course) -> Option<String> {
+    /// Of two signals of an entity that only ever move in the same step, a history cannot tell which drives the other.
+    /// Whoever forces one of them has said which. Returns pairs of a forced channel and one that is to follow it.
+    fn followers(&self, forced: &[Vec<f64>]) -> Vec<(usize, usize)> {
         const CLOSE: f32 = 0.95;
         let channel = |name: &str| Channel::of_signal(&self.channels, self.schema.find(name).ok()?).next();
-        let is_unmoved = |at: usize| planned.bands[at].iter().zip(&baseline.bands[at]).all(|(a, b)| a.value == b.value);
         let close = self.entities.iter().flat_map(|entity| &entity.edges).filter(|edge| edge.correlation.abs() > CLOSE);
-        let (set, other) = close.flat_map(|edge| [(&edge.a, &edge.b), (&edge.b, &edge.a)]).find(|(set, other)| {
-            !self.inputs().contains(other)
-                && channel(set).zip(channel(other)).is_some_and(|(set, other)| {
-                    !forced[set].is_empty() && forced[other].is_empty() && !is_unmoved(set) && is_unmoved(other)
-                })
-        })?;
-        Some(format!(
-            "{other} moves with {set}, but the history does not show that it follows, so it was left as it is; if it does follow, learn with --input {set}"
-        ))
+        let is_backward = |&(set, other): &(usize, usize)| {
+            !forced[set].is_empty()
+                && forced[other].is_empty()
+                && self.models[set].response.moves_at_once_with(other, &self.models[other].response)
+        };
+        close
+            .filter_map(|edge| channel(&edge.a).zip(channel(&edge.b)))
+            .flat_map(|(a, b)| [(a, b), (b, a)])
+            .filter(is_backward)
+            .collect()
     }
 
     fn effects(&self, forced: &[Vec<f64>], planned: &Course, baseline: &Course, skipped: usize) -> Vec<Effect> {
@@ -219,7 +158,7 @@ impl World {
         effects
     }
 
-    fn warnings(&self, forced: &[Vec<f64>], planned: &Course) -> Vec<String> {
+    fn warnings(&self, forced: &[Vec<f64>], followers: &[(usize, usize)], planned: &Course) -> Vec<String> {
         let name = |at: usize| &self.schema.signals[self.channels[at].signal].name;
         let leaves = |at: &usize| {
             let (low, high) = self.channels[*at].seen;
@@ -242,6 +181,10 @@ impl World {
                 free.into_iter().map(range).collect(),
             ),
             (
+                "these only ever moved in step with a forced signal, and are taken to follow it (learn with --input for one that leads)",
+                followers.iter().map(|(_, at)| name(*at).clone()).collect(),
+            ),
+            (
                 "these would have grown without bound, and were damped",
                 planned.damped.iter().map(|at| name(*at).clone()).collect::<Vec<_>>(),
             ),
@@ -250,13 +193,5 @@ impl World {
             .filter(|(_, names)| !names.is_empty())
             .map(|(text, names)| format!("{text}: {}", listed(names)))
             .collect()
-    }
-}
-
-/// A signal at one value, typed as a number or a state, at some times.
-pub(crate) fn setting(name: &str, value: &str, times: &[Time]) -> Series {
-    match value.trim().parse::<f64>() {
-        Ok(number) if number.is_finite() => Series::numbers(name, times.iter().map(|time| (*time, number))),
-        _ => Series::words(name, times.iter().map(|time| (*time, value.trim()))),
     }
 }

@@ -14,6 +14,7 @@ use network::{BATCH, Batch, Network, Profile};
 pub(crate) use train::{Lessons, train};
 
 use crate::data::{Calendar, Track};
+use crate::soundness::Size;
 
 /// The rows back at which a node's feature vector samples its channel.
 const LAGS: [usize; 4] = [0, 1, 3, 8];
@@ -103,5 +104,16 @@ impl Bridge {
             own.into_iter().chain(if members.is_empty() { [[0.0; BATCH]; 2] } else { clock })
         };
         self.source.nodes.iter().flat_map(node).collect()
+    }
+
+    pub(crate) fn is_sound(&self, size: Size) -> bool {
+        let (order, Adapted { nodes, adjacency }) = (self.targets.len(), &self.source);
+        (1..=train::MOST_NODES).contains(&order)
+            && [nodes.len(), adjacency.len(), self.shares.len()]
+                .into_iter()
+                .chain(adjacency.iter().map(Vec::len))
+                .all(|count| count == order)
+            && size.has(self.sources().chain(self.targets.iter().copied()))
+            && self.weights.len() == Network::weight_count(order, self.profile)
     }
 }

@@ -33,7 +33,7 @@ pub(super) struct Network {
     /// The first unit of the latent matrix Z, and of the outputs.
     latent: usize,
     outputs: usize,
-    pub(super) weight_count: usize,
+
     values: Vec<Batch>,
     slopes: Vec<Batch>,
 }
@@ -91,12 +91,18 @@ impl Network {
             units.push(Unit { terms, is_rectified: false });
         }
         let (values, slopes) = (vec![[1.0; BATCH]; units.len()], vec![[0.0; BATCH]; units.len()]);
-        Self { profile, nodes, units, latent, outputs, weight_count, values, slopes }
+        Self { profile, nodes, units, latent, outputs, values, slopes }
+    }
+
+    /// The number of weights in a network of this many nodes.
+    pub(super) fn weight_count(nodes: usize, profile: Profile) -> usize {
+        let encoder = LATENT * (INPUTS + 1) + LATENT * (LATENT + 1);
+        if profile == Profile::Paper { encoder } else { nodes * (encoder + nodes * LATENT + 1) }
     }
 
     /// Random weights for the encoder, and a read-out that starts by correcting nothing.
     pub(super) fn first_weights(&self, random: &mut impl RngExt) -> Vec<f32> {
-        let mut weights = vec![0.0; self.weight_count];
+        let mut weights = vec![0.0; Self::weight_count(self.nodes, self.profile)];
         let reach = if self.profile == Profile::Paper { 0.7 / self.nodes as f32 } else { 0.7 };
         for (_, weight) in self.units[..self.outputs].iter().flat_map(|unit| &unit.terms) {
             if let Weight::Learned(at) = weight {
@@ -247,7 +253,8 @@ mod tests {
             let (features, truths) = (batches(3 * INPUTS), batches(3));
             // With no truths the topology loss stands alone, and cannot hide behind the larger feature loss.
             for (truths, tolerance) in [(truths, 0.01), (vec![[f32::NAN; BATCH]; 3], 5e-4)] {
-                let mut weights: Vec<f32> = (0..network.weight_count).map(|_| random.random_range(-0.5..0.5)).collect();
+                let mut weights: Vec<f32> =
+                    (0..Network::weight_count(3, profile)).map(|_| random.random_range(-0.5..0.5)).collect();
                 let mut loss = |weights: &[f32]| {
                     let mut gradient = vec![0.0; weights.len()];
                     network.forward(weights, &features);

@@ -11,7 +11,7 @@ use crate::graph::WEAKEST_EDGE;
 use crate::numeric::{Vectors, mean, seeded, weighted_median};
 
 /// The most nodes in a graph. Further channels of a large target go without layer 2.
-const MOST_NODES: usize = 24;
+pub(super) const MOST_NODES: usize = 24;
 const MOST_BATCHES: usize = 300;
 const HELD_OUT_ROWS: usize = 1500;
 /// Adam's step size at the start; it falls to zero.
@@ -59,7 +59,7 @@ pub(crate) fn train(
         let (mut rows, batches) = (earlier.to_vec(), (3 * earlier.len() / BATCH).clamp(60, MOST_BATCHES));
         rows.shuffle(&mut random);
         let rows: Vec<usize> = rows.into_iter().cycle().take(batches * BATCH).collect();
-        let [mut gradient, mut momentum, mut energy] = [(); 3].map(|()| vec![0.0; network.weight_count]);
+        let [mut gradient, mut momentum, mut energy] = [(); 3].map(|()| vec![0.0; bridge.weights.len()]);
         for (step, rows) in (1..).zip(rows.chunks(BATCH)) {
             let truth = |(target, size): (&Lessons, &f32)| -> Batch {
                 std::array::from_fn(|at| target.learned[rows[at]] / size)

@@ -61,6 +61,13 @@ impl Rhythm {
         }
         Calendar { day: self.day, time_of_day, weekday, waves }
     }
+
+    pub(crate) fn is_sound(&self, step: Span) -> bool {
+        self.harmonics <= 4
+            && self.day.is_none_or(|day| {
+                day > 0 && day as i64 == Span::DAY.0 / step.0 && 5 * day <= gemelo_series::MAX_CELLS / 5
+            })
+    }
 }
 
 /// The clock over some rows. What the twin's history could not show is constant here.

@@ -45,7 +45,10 @@ impl Channel {
             Kind::Angle => (-1.0, 1.0),
             Kind::Meter => (0.0, f64::INFINITY),
             _ => {
-                let is_never_negative = low >= 0.0 && low < 0.2 * (centre - low) && skew(known()) > 1.0;
+                let is_crowded =
+                    || 20 * known().filter(|value| *value < low + 0.02 * deviation).count() > known().count();
+                let is_never_negative =
+                    low >= 0.0 && low < 0.2 * (centre - low) && (skew(known()) > 1.0 || is_crowded());
                 let floor = if is_never_negative { 0.0 } else { f64::NEG_INFINITY };
                 (if is_limit(low) { low } else { floor }, if is_limit(high) { high } else { f64::INFINITY })
             }
@@ -92,6 +95,12 @@ impl Channel {
         [self.seen.0, self.seen.1].iter().any(|end| (self.standardise(*end) - value).abs() < 0.05)
     }
 
+    /// The level that it rises from and falls back to, as CO2 does in a room, in standard deviations. A signal has one
+    /// if its mean lies within a standard deviation of its lowest reading.
+    pub(crate) fn base(&self) -> Option<f32> {
+        Some(self.standardise(self.seen.0)).filter(|lowest| *lowest > -1.0).map(|lowest| lowest - 0.05)
+    }
+
     /// How far a standardised value lies outside the inner part of its range.
     pub(crate) fn beyond_usual(&self, value: f32) -> f32 {
         let [low, high] = [self.seen.0, self.seen.1].map(|end| (0.7 * (end - self.mean) / self.deviation) as f32);
@@ -106,7 +115,8 @@ impl Channel {
 
     /// Extends its range and bounds to take in more readings, given in standard deviations.
     pub(crate) fn widen(&mut self, readings: &[f32]) {
-        for value in readings.iter().map(|value| self.mean + self.deviation * f64::from(*value)) {
+        for reading in readings {
+            let value = self.in_unit(*reading);
             self.seen = (self.seen.0.min(value), self.seen.1.max(value));
         }
         let slack = 1e-4 * self.deviation;
@@ -131,6 +141,16 @@ impl Channel {
 
     pub(crate) fn unstandardise(&self, value: f32) -> f64 {
         self.in_unit(value).clamp(self.bounds.0, self.bounds.1)
+    }
+
+    pub(crate) fn is_sound(&self) -> bool {
+        let ((low, high), (least, most)) = (self.seen, self.bounds);
+        (self.mean + self.deviation + high - low).is_finite()
+            && self.deviation > 0.0
+            && low <= high
+            && least <= most
+            && least <= high
+            && low <= most
     }
 }
 

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::numeric::{Gram, widened};
+use crate::soundness::Size;
 
 /// The rows over which a cause's past is remembered.
 pub(super) const MEMORIES: [f32; 4] = [4.0, 16.0, 64.0, 256.0];
@@ -105,6 +106,12 @@ impl Response {
         self.rank < 0.0
     }
 
+    /// Whether its channel changes within a step with another, whose response this is, and neither is a switch or an input.
+    pub(crate) fn moves_at_once_with(&self, channel: usize, other: &Self) -> bool {
+        let is_cause = self.causes.iter().any(|cause| cause.is_immediate && cause.tap.channel == channel);
+        is_cause && [self.law, other.law] == [Law::Change; 2]
+    }
+
     /// The channels that it reads.
     pub(crate) fn channels(&self) -> impl Iterator<Item = usize> {
         self.causes.iter().flat_map(Cause::channels)
@@ -154,5 +161,12 @@ impl Response {
         let fit = self.sums.ridge_on_all(self.penalty);
         let moves: Vec<f32> = fit.iter().zip(&self.fits[0]).map(|(new, old)| *new as f32 - old).collect();
         self.fits.iter_mut().flat_map(|fit| fit.iter_mut().zip(&moves)).for_each(|(weight, by)| *weight += by);
+    }
+
+    pub(crate) fn is_sound(&self, own: usize, size: Size) -> bool {
+        let regressors = size.waves + 1 + GROUP * self.causes.len();
+        (self.causes.first().is_some_and(|first| first.channels() == [own; 2]) && size.has(self.channels()))
+            && (self.fits.len() > 1 && self.fits.iter().all(|fit| fit.len() == 1 + regressors))
+            && self.sums.is_sound(regressors)
     }
 }

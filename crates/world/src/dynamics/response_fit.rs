@@ -10,7 +10,7 @@ use super::Drivers;
 use super::design::Design;
 use super::response::{Bend, Cause, GROUP, Law, Response, Tap};
 use super::selection::{PENALTY, Selection};
-use crate::data::{Channel, Training};
+use crate::data::{Channel, FOLDS, Track, Training};
 use crate::graph::Neighbours;
 use crate::learn::Scope;
 use crate::numeric::{Folded, mean, narrowed, quantile, widened};
@@ -138,6 +138,11 @@ fn is_setting(values: &[f32]) -> bool {
         && mean(changes().filter(|change| *change > 0.0)) > 0.4
 }
 
+/// Whether a channel moved so few times, as in a step test, that most stretches of the history cannot show its effect.
+fn moves_rarely(track: &Track) -> bool {
+    track.all_readings().windows(2).filter(|pair| (pair[1] - pair[0]).abs() > 0.0).nth(4 * FOLDS).is_none()
+}
+
 fn fit(
     channel: usize,
     given: &[usize],
@@ -156,6 +161,12 @@ fn fit(
         let selection =
             Selection { sums: &sums, base: training.calendar.waves.len() + 1 + GROUP * certain.len(), group: GROUP };
         let mut chosen = selection.choose(most, least);
+        let is_rare = |at: &usize| {
+            law == Law::Change
+                && candidates[*at].bend == Bend::None
+                && moves_rarely(&training.tracks[candidates[*at].tap.channel])
+        };
+        selection.add_evident(&mut chosen, (0..candidates.len()).filter(is_rare));
         chosen.sort_by(|a, b| b.1.total_cmp(&a.1));
         let chosen: Vec<usize> = chosen.into_iter().map(|(at, _)| at).collect();
         let (causes, used): (Vec<Cause>, _) =

@@ -55,6 +55,24 @@ impl Selection<'_> {
             current = self.errors(&chosen);
         }
     }
+
+    /// Adds those of some groups that remove far more of the error on the whole history than chance could.
+    pub(super) fn add_evident(&self, chosen: &mut Vec<(usize, f64)>, groups: impl Iterator<Item = usize>) {
+        let (whole, mut open): (_, Vec<usize>) =
+            (&self.sums.whole, groups.filter(|at| chosen.iter().all(|own| own.0 != *at)).collect());
+        let least = (6.0 * self.group as f64 / whole.weight()).max(0.05);
+        while !open.is_empty() {
+            let error = |extra: Option<usize>| {
+                let groups: Vec<usize> = chosen.iter().map(|own| own.0).chain(extra).collect();
+                whole.error(&whole.ridge(&self.used(&groups), PENALTY))
+            };
+            let before = error(None);
+            let gains = open.iter().map(|at| (*at, 1.0 - error(Some(*at)) / before)).filter(|(_, gain)| *gain >= least);
+            let Some(best) = gains.max_by(|a, b| a.1.total_cmp(&b.1)) else { return };
+            chosen.push(best);
+            open.retain(|at| *at != best.0);
+        }
+    }
 }
 
 /// The share of error removed in a typical stretch, so that one event cannot make a cause.

@@ -28,6 +28,8 @@ pub(crate) struct Simulation<'a> {
     pub(crate) origin: usize,
     /// The clock over the rows to simulate.
     pub(crate) calendar: Calendar,
+    /// Pairs of a forced channel and one that was fitted as its cause, but is to follow it.
+    pub(crate) followers: Vec<(usize, usize)>,
 }
 
 /// How every channel goes on.
@@ -93,6 +95,20 @@ impl Simulation<'_> {
                             .clamp(low.min(before[at][path]), high.max(before[at][path]))
                     }),
                 };
+                for &(leader, _) in self.followers.iter().filter(|(_, follower)| *follower == at && given.is_none()) {
+                    let Some(value) = forced(leader, row).map(|value| self.channels[leader].standardise(value)) else {
+                        continue;
+                    };
+                    let Response { noise, causes, .. } = self.responses[leader];
+                    let miss = |now: &[Paths]| {
+                        let sums = steppers[leader].clone().step(&before, now, &self.calendar, row);
+                        std::array::from_fn(|path| {
+                            (value - before[leader][path]) * causes[0].tap.scale - sums[path] - noise * draw(path ^ 2)
+                        })
+                    };
+                    follow(&mut now, at, response.noise / response.causes[0].tap.scale / noise, miss);
+                    now[at] = now[at].map(|value| value.clamp(low, high));
+                }
                 let band = given.map_or_else(|| band(&now[at], channel), Band::exactly);
                 let is_runaway = band.value < channel.seen.0 - 0.9 * span || band.value > channel.seen.1 + 0.9 * span;
                 if is_runaway
@@ -109,6 +125,23 @@ impl Simulation<'_> {
     }
 }
 
+/// Moves a channel to the likeliest value that explains another's, by Gauss and Newton's method. `miss` is what the
+/// other's response leaves unexplained, and `freedom` is this channel's noise as a multiple of the other's.
+fn follow(now: &mut [Paths], channel: usize, freedom: f32, miss: impl Fn(&[Paths]) -> Paths) {
+    const NUDGE: f32 = 0.05;
+    let (expected, variance) = (now[channel], freedom.min(1e4).powi(2));
+    for _ in 0..4 {
+        let (values, here) = (now[channel], miss(now));
+        now[channel] = values.map(|value| value + NUDGE);
+        let beside = miss(now);
+        now[channel] = std::array::from_fn(|path| {
+            let slope = (here[path] - beside[path]) / NUDGE;
+            let gain = slope * variance / (slope * slope * variance + 1.0);
+            expected[path] + gain * (here[path] + slope * (values[path] - expected[path]))
+        });
+    }
+}
+
 fn band(paths: &Paths, channel: &Channel) -> Band {
     let (plain, varied) = paths.split_at(PATHS / 2);
     let mean = plain.iter().sum::<f32>() / plain.len() as f32;
@@ -119,6 +152,7 @@ fn band(paths: &Paths, channel: &Channel) -> Band {
 }
 
 /// One response, with what it remembers of each cause on each path.
+#[derive(Clone)]
 struct Stepper<'a> {
     response: &'a Response,
     weights: Vec<Paths>,

@@ -20,8 +20,8 @@ pub struct Alarm {
     pub raised: Time,
     /// When the signal was trusted again, unless the alarm still stands.
     pub end: Option<Time>,
-    /// What the signal should have read when the alarm was raised. For a meter it is the count per step,
-    /// and for a state the share of time.
+    /// What the signal should have read when it was furthest off, shortly before the alarm was raised. For a meter it is
+    /// the count per step, and for a state the share of time.
     pub expected: f64,
     /// What it read, unless it was silent.
     pub measured: Option<f64>,

@@ -5,11 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use super::gauge::{BASELINE_ROWS, BIAS, Errors, Gauge, SHIFT, STANDING, TESTS};
 use super::limit::Limit;
-use crate::data::{Channel, Training};
+use crate::data::{Channel, Track, Training};
 use crate::dynamics::Drivers;
 use crate::graph::Neighbours;
 use crate::learn::Scope;
 use crate::numeric::{Folded, Gram, Regressor, errors_into, mean, memory, narrowed, quantile, widened};
+use crate::soundness::Size;
 
 /// A sensor that is off by less than this many of its standard deviations is not worth an alarm.
 const SMALLEST_FAULT: f32 = 0.12;
@@ -187,8 +188,6 @@ impl Watch {
         } else {
             Limit::of(&readings.iter().scan((f32::NAN, 0.0), count).collect::<Vec<_>>()).at_least(10.0)
         };
-        let mut holes: Vec<f32> = training.tracks[at].holes.iter().map(|hole| hole.len() as f32).collect();
-        let longest_hole = if holes.len() < 5 { 12.0 } else { (3.0 * quantile(&mut holes, 0.9)).max(12.0) };
         let (limits, shares, entity_limits) =
             (std::array::from_fn(limit), std::array::from_fn(share), [Limit::never(); TESTS]);
         let persistence =
@@ -204,7 +203,7 @@ impl Watch {
                 repeats,
                 resting,
                 longest_rest: 3.0 * longest.max(8.0),
-                longest_hole,
+                longest_hole: longest_hole(&training.tracks[at], training),
             },
             statistics,
         )
@@ -244,6 +243,29 @@ impl Watch {
         let growth = self.quick.rewire(map).max(self.level.rewire(map));
         self.entity_limits = self.entity_limits.map(|limit| limit.scaled(growth.min(1.2)));
     }
+
+    pub(crate) fn is_sound(&self, size: Size) -> bool {
+        let fits = |own: &Relation| {
+            let regressors = own.inputs.len() + size.waves;
+            own.inputs.iter().all(|(channel, lag)| *channel < size.channels && *lag <= 2)
+                && own.weights.len() == 1 + regressors
+                && own.sums.is_sound(regressors)
+        };
+        fits(&self.quick) && fits(&self.level) && self.longest_hole >= 1.0
+    }
+}
+
+/// The most rows that a channel may be missing: far more than usual, and more than it has been about once a month.
+fn longest_hole(track: &Track, training: &Training) -> f32 {
+    let active_before = |row: usize| training.active.partition_point(|active| *active < row);
+    let mut holes: Vec<f32> =
+        track.holes.iter().map(|hole| (active_before(hole.end) - active_before(hole.start)) as f32).collect();
+    holes.retain(|rows| *rows > 0.0);
+    holes.sort_by(|a, b| b.total_cmp(a));
+    let months = training.calendar.day.map_or(0, |day| training.active.len() / (30 * day));
+    let monthly = holes.get(months.max(3)).map_or(0.0, |rows| 1.3 * rows);
+    let usual = if holes.len() < 5 { 0.0 } else { 3.0 * quantile(&mut holes, 0.9) };
+    usual.max(monthly).max(12.0)
 }
 
 /// About how many independent values a series has.

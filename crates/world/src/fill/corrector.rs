@@ -176,6 +176,16 @@ impl Corrector {
             .for_each(|(lever, gap)| *lever = if gap.is_nan() { 0.0 } else { gap.clamp(-longest, longest) });
         view
     }
+
+    pub(super) fn is_sound(&self) -> bool {
+        self.classes
+            .iter()
+            .all(|class| class.usual_error.is_finite() && class.usual_error > 0.0 && class.usual_unrest >= 0.0)
+            && self
+                .forests
+                .iter()
+                .all(|[correction, spread]| correction.is_sound(FEATURES, LEVERS) && spread.is_sound(FEATURES, 1))
+    }
 }
 
 impl Class {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Form;
 use super::evidence::Scene;
 use crate::data::{Calendar, FOLDS, Track, Training};
+use crate::soundness::Size;
 
 use crate::numeric::{Folded, Gram, Regressor, memory};
 
@@ -159,6 +160,12 @@ impl LevelModel {
         let own = self.error(&self.lasting_fit());
         (self.neighbours == earlier.neighbours && self.sums[0].regressors() == earlier.sums[0].regressors())
             .then(|| (self.error(&earlier.lasting_fit()).powi(2) - own * own).max(0.0).sqrt())
+    }
+
+    pub(super) fn is_sound(&self, size: Size) -> bool {
+        let count = self.neighbours.len();
+        (count <= 64 && self.remembered <= count && size.has(self.neighbours.iter().copied()))
+            && self.sums.iter().all(|sums| sums.is_sound(count + MEMORIES.len() * self.remembered + size.waves))
     }
 }
 

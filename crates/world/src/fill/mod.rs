@@ -25,6 +25,7 @@ use crate::data::{Calendar, Track, Training};
 use crate::estimates::Band;
 use crate::linear::{EquationModel, Filter, Propagation, smooth};
 use crate::numeric::mean;
+use crate::soundness::Size;
 
 /// Which readings an estimate may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +63,13 @@ impl FillModel {
     /// How far its estimates for a dead sensor have moved from those of an earlier version, in standard deviations.
     pub(crate) fn distance(&self, earlier: &Self) -> Option<f64> {
         self.level.distance(&earlier.level)
+    }
+
+    pub(crate) fn is_sound(&self, own: usize, size: Size) -> bool {
+        self.equation.is_sound(own, size)
+            && self.level.is_sound(size)
+            && size.has(self.watched.iter().flatten().copied())
+            && self.correctors.iter().all(Corrector::is_sound)
     }
 }
 

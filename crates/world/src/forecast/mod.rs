@@ -15,6 +15,7 @@ pub(crate) use train::{Trial, scored_horizon, train};
 use crate::data::{Calendar, Channel, Rhythm};
 use crate::estimates::Band;
 use crate::numeric::dot;
+use crate::soundness::Size;
 
 /// The times from which to forecast.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -81,6 +82,10 @@ impl ForecastModel {
     /// The forecast for each of the `horizon` rows after `origin`.
     pub(crate) fn forecast(&self, past: &Past<'_>, origin: usize, horizon: usize, channel: &Channel) -> Vec<Band> {
         let mut features = past.at_origin(origin);
+        let floor = channel.base().map_or(f32::MIN, |base| base.min(past.values[origin] - 0.05));
+        // A light that is on at an hour when it has always been off is not having a usual day.
+        let is_usual_day =
+            past.resting_value(origin, 0, channel).is_none() || channel.is_at_an_end(past.values[origin]);
         let band = |ahead: usize| {
             past.look_ahead(&mut features, origin, ahead);
             let next = self.heads.partition_point(|head| head.ahead < ahead as f32);
@@ -89,7 +94,9 @@ impl ForecastModel {
                 if far.ahead > near.ahead { (ahead as f32 - near.ahead) / (far.ahead - near.ahead) } else { 0.0 };
             let mix = |near: f32, far: f32| near + share * (far - near);
             let change = |head: &Head| head.weights[0] + dot(&head.weights[1..], &features.values);
-            let value = features.centre + mix(change(near), change(far));
+            let fitted = features.centre + mix(change(near), change(far));
+            let value =
+                past.resting_value(origin, ahead, channel).filter(|_| is_usual_day).unwrap_or(fitted).max(floor);
             // Past the distances that were tested, errors keep growing, but no further than the signal ranges.
             let beyond = (ahead as f32 / far.ahead).max(1.0).sqrt();
             let surprise = past.expected_surprise(origin, ahead, self.unrest);
@@ -97,10 +104,16 @@ impl ForecastModel {
                 let tested = mix(near.interval[end], far.interval[end]) * surprise;
                 (tested * beyond).clamp(-tested.abs().max(2.5), tested.abs().max(2.5))
             };
-            let [value, low, high] =
-                [value, value + reach(0), value + reach(1)].map(|value| channel.unstandardise(value));
+            let [value, low, high] = [value, (fitted + reach(0)).max(floor).min(value), (fitted + reach(1)).max(value)]
+                .map(|value| channel.unstandardise(value));
             Band { value, low, high, mean: value }
         };
         (1..=horizon).map(band).collect()
+    }
+
+    pub(crate) fn is_sound(&self, size: Size) -> bool {
+        size.has(self.leaders.iter().copied())
+            && !self.heads.is_empty()
+            && self.heads.iter().all(|head| !head.weights.is_empty())
     }
 }

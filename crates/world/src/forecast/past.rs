@@ -1,6 +1,6 @@
 //! A channel's past, summed up so that any origin and distance costs the same few look-ups.
 
-use crate::data::{Calendar, Rhythm};
+use crate::data::{Calendar, Channel, Rhythm};
 use crate::numeric::memory;
 
 /// Means over these many last rows describe the recent level.
@@ -125,6 +125,19 @@ impl<'a> Past<'a> {
             (values[SHARED - 2], values[SHARED - 1]) =
                 (value(ahead), origin.checked_sub(week).map_or(0.0, |row| self.weekly[row]));
         }
+    }
+
+    /// Its value at the time of day `ahead` of the origin, if on each of the last seven days it rested at the same end of
+    /// its range then, far from its usual level. Solar power at night is that, however sunny the afternoon was.
+    pub(super) fn resting_value(&self, origin: usize, ahead: usize, channel: &Channel) -> Option<f32> {
+        let (day, shape) = (self.day?, self.shapes.first()?);
+        let row =
+            latest(origin, ahead.max(1), day)?.checked_sub(usize::from(ahead == 0)).filter(|row| *row >= 6 * day)?;
+        let (value, earlier) = (self.values[row], (1..7).map(|days| self.values[row - days * day]));
+        let is_resting = shape[row].abs() > 0.3
+            && channel.is_at_an_end(value)
+            && earlier.into_iter().all(|own| (own - value).abs() < 0.02);
+        is_resting.then_some(value)
     }
 
     /// How large an error to expect, up to a factor. `usual` is the channel's mean unrest in its training.

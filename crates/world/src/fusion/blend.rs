@@ -4,6 +4,7 @@ use gemelo_series::{Kind, Schema};
 use serde::{Deserialize, Serialize};
 
 use super::distil::Student;
+use super::formula::MOST_LAG;
 use super::{Distillation, Formula, Input};
 
 /// Standard deviations to the end of a 90% interval.
@@ -146,6 +147,17 @@ impl Fused {
             takeover,
             is_beyond: false,
         }
+    }
+
+    pub(crate) fn is_sound(&self) -> bool {
+        let count = self.inputs.len();
+        let fits = |(formula, places): &(Formula, Vec<usize>)| {
+            formula.is_sound(places.len()) && places.iter().all(|at| *at < count)
+        };
+        (self.members.len() == 1 + self.formulas.len() && self.seen.len() == count)
+            && self.inputs.iter().all(|input| input.lag <= MOST_LAG)
+            && self.formulas.iter().flatten().all(fits)
+            && self.student.iter().all(|student| student.is_sound(count))
     }
 }
 

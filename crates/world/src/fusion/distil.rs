@@ -121,4 +121,8 @@ impl Student {
         let nearest = all.select_nth_unstable_by(NEAREST, |a, b| b.0.total_cmp(&a.0)).0;
         nearest.iter().map(|(weight, value)| weight * value).sum::<f64>() / nearest.iter().map(|own| own.0).sum::<f64>()
     }
+
+    pub(super) fn is_sound(&self, inputs: usize) -> bool {
+        self.ranges.len() == inputs && self.generator.is_sound(inputs + 1) && !(1..=NEAREST).contains(&self.table.len())
+    }
 }

@@ -1,5 +1,6 @@
 //! `pump/power = k * {pump/speed}^3`: reading and evaluating it.
 
+use gemelo_series::{Schema, words};
 use serde::{Deserialize, Serialize};
 
 use super::Input;
@@ -7,7 +8,7 @@ use crate::WorldError;
 
 const LONGEST: usize = 4000;
 const DEEPEST: usize = 50;
-const MOST_LAG: usize = 100;
+pub(super) const MOST_LAG: usize = 100;
 const MOST_CONSTANTS: usize = 12;
 
 type Function = fn(f64, f64) -> f64;
@@ -76,6 +77,17 @@ impl std::str::FromStr for Formula {
 }
 
 impl Formula {
+    /// A signal whose name is spelled out by its constants, or any signal if it uses none.
+    pub(super) fn unbraced<'a>(&self, schema: &'a Schema) -> Option<&'a str> {
+        let is_constant = |word: &str| self.constants.iter().any(|(name, _)| name.eq_ignore_ascii_case(word));
+        let is_spelled = |name: &str| name.len() > 2 && words(name).next().is_some() && words(name).all(is_constant);
+        let spelled = schema
+            .signals
+            .iter()
+            .find(|signal| is_spelled(&signal.name) || is_spelled(signal.feature()) && self.inputs.is_empty());
+        spelled.or(schema.signals.first().filter(|_| self.inputs.is_empty())).map(|signal| signal.name.as_str())
+    }
+
     /// Its value, given that of each of its inputs by place.
     pub(super) fn value(&self, input: impl Fn(usize) -> f64) -> f64 {
         let mut stack: Vec<f64> = Vec::with_capacity(8);
@@ -95,6 +107,17 @@ impl Formula {
             stack.push(value);
         }
         stack[0]
+    }
+
+    /// Whether its steps leave just one value, given this many inputs.
+    pub(super) fn is_sound(&self, inputs: usize) -> bool {
+        let depth = self.steps.iter().try_fold(0usize, |depth, step| match *step {
+            Step::Number(_) => Some(depth + 1),
+            Step::Input(at) => (at < inputs).then_some(depth + 1),
+            Step::Constant(at) => (at < self.constants.len()).then_some(depth + 1),
+            Step::Operation(at) => Some(depth.checked_sub(OPERATIONS.get(at)?.1)? + 1),
+        });
+        depth == Some(1)
     }
 }
 

@@ -59,6 +59,10 @@ impl Network {
     pub(super) fn value(&self, inputs: &[f32]) -> f32 {
         self.pass(inputs).2
     }
+
+    pub(super) fn is_sound(&self, inputs: usize) -> bool {
+        self.0.len() == inputs + WIDTH + 4
+    }
 }
 
 /// A network that is being trained with Adam.

@@ -22,7 +22,7 @@ impl World {
     pub fn update(&self, history: &History, options: &LearnOptions<'_>) -> Result<(Self, Reuse), WorldError> {
         let mut world = self.clone();
         world.design.skipped.extend(&options.skipped);
-        let grid = self.frame(history)?.grid;
+        let grid = self.grid_of(history)?;
         if grid.end() <= self.grid.end() {
             return Err(WorldError::NothingNewer { learned: self.grid.end(), given: grid.end() });
         }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::data::{Calendar, Track, Training};
 use crate::graph::Neighbours;
 use crate::numeric::{Folded, Gram, Regressor, mean, narrowed, widened};
+use crate::soundness::Size;
 
 /// How many rows back an equation looks, apart from the day before.
 pub(crate) const NEAR_LAGS: usize = 5;
@@ -167,6 +168,14 @@ impl EquationModel {
         terms.iter_mut().for_each(|term| term.weight /= self.deviation);
         let clock = self.weights[..1].iter().chain(&self.weights[1 + self.inputs.len()..]);
         Equation { terms, clock: clock.map(|weight| weight / self.deviation).collect() }
+    }
+
+    pub(crate) fn is_sound(&self, own: usize, size: Size) -> bool {
+        let is_earlier = |input: &Input| {
+            input.lag <= LONGEST_DAY + 1 && input.channel < if input.lag == 0 { own } else { size.channels }
+        };
+        let regressors = self.inputs.len() + size.waves;
+        self.inputs.iter().all(is_earlier) && self.weights.len() == 1 + regressors && self.sums.is_sound(regressors)
     }
 }
 

@@ -212,6 +212,10 @@ impl Gram {
         };
         (0..self.size).filter(|at| weights[*at] != 0.0).map(row).sum::<f64>().max(0.0)
     }
+
+    pub(crate) fn is_sound(&self, regressors: usize) -> bool {
+        self.size == regressors + 2 && self.sums.len() == self.size * (self.size + 1) / 2
+    }
 }
 
 /// Sums for each stretch of a history, so that a fit can be scored on the stretch it did not see.

@@ -101,6 +101,14 @@ impl Forest {
     pub(crate) fn predict(&self, features: &[f32], levers: &[f32]) -> f32 {
         self.trees.iter().map(|tree| tree.value(features) * levers[tree.lever as usize]).sum()
     }
+
+    pub(crate) fn is_sound(&self, features: usize, levers: usize) -> bool {
+        self.trees.iter().all(|Tree { splits, leaves, lever }| {
+            leaves.len() == splits.len() + 1
+                && usize::from(*lever) < levers
+                && splits.iter().all(|(feature, _)| usize::from(*feature) < features)
+        })
+    }
 }
 
 #[cfg(test)]

@@ -93,6 +93,28 @@ fn a_hub_that_goes_silent_is_one_alarm() {
 }
 
 #[test]
+fn sensors_that_froze_together_are_trusted_again_once_they_move() {
+    let healthy = halls(|_, _, value| value);
+    let found = alarms(
+        &HALLS,
+        &halls(
+            |row, sensor, value| if (3500..3600).contains(&row) { healthy.series[sensor].values[3500] } else { value },
+        ),
+    );
+    let has_ended = |alarm: &Alarm| alarm.kind == FaultKind::Stuck && alarm.end.is_some_and(|end| end < at_row(3610));
+    assert!(found.len() == 6 && found.iter().all(has_ended), "{found:#?}");
+}
+
+#[test]
+fn a_wind_that_swings_around_north_is_not_stuck() {
+    let turns = noise(7, ROWS).into_iter().enumerate();
+    let wind = turns.map(|(row, draw)| if row < 3500 { (16.0 * draw).floor() * 22.5 } else { [45.0, 315.0][row % 2] });
+    let mut history = halls(|_, _, value| value);
+    history.series.push(hourly("roof/wind direction", wind));
+    assert!(alarms(&learned_from(&history), &history).iter().all(|alarm| alarm.kind != FaultKind::Stuck));
+}
+
+#[test]
 fn a_season_that_the_history_never_saw_is_no_fault() {
     assert_eq!(alarms(&HALLS, &halls(|row, _, value| value + 0.01 * row.saturating_sub(LEARNED) as f64)), []);
 }

@@ -1,8 +1,10 @@
 //! Taking in a row: estimates for what is absent, and each channel's errors and statistics.
 
 use super::blame::SUSPICIOUS;
-use super::{CALM, Dependent, Detector, RECENT};
-use crate::faults::gauge::{Errors, SHIFT, TESTS};
+use super::{CALM, Dependent, Detector, Evidence, RECENT};
+use crate::data::Channel;
+use crate::faults::gauge::{Errors, SHIFT, STANDING, TESTS};
+use crate::numeric::strongest;
 
 /// After a start or a hole this long, a channel is not judged for as many rows.
 const WARM_UP: usize = 12;
@@ -76,7 +78,7 @@ impl Detector<'_> {
             quick: if has_past { reading - quick } else { 0.0 },
             quick_size: (watch.quick.size_at(level).powi(2) + state.doubt[0]).sqrt(),
             lasting_size: (watch.quick.size_at(level).powi(2) + 16.0 * state.doubt[0]).sqrt(),
-            level: reading - level,
+            level: state.gauge.baseline + beyond_saturation(reading, state.expected, channel),
             level_size: (watch.level.size_at(level).powi(2) + state.doubt[1]).sqrt()
                 * state.gauge.immaturity(watch.persistence),
             novelty: 0.3 * channel.beyond_usual(level),
@@ -91,6 +93,16 @@ impl Detector<'_> {
         state.ratio =
             statistics.iter().zip(state.limits).map(|(statistic, limit)| statistic / limit).fold(0.0, f32::max);
         let offset = errors.level - state.gauge.baseline;
+        let test = strongest(0..TESTS, 1, |test| statistics[test] / state.limits[test])[0];
+        let expected = match test {
+            STANDING => level,
+            SHIFT.. => state.expected,
+            _ => reading - errors.quick,
+        };
+        state.evidence.gap *= 0.9;
+        if (reading - expected).abs() >= state.evidence.gap {
+            state.evidence = Evidence { reading, expected, gap: (reading - expected).abs() };
+        }
         state.unusual = if offset.abs() > 2.0 * errors.level_size
             || errors.quick.abs() > 3.0 * errors.quick_size
             || (state.unusual > 0 && state.ratio > SUSPICIOUS)
@@ -111,5 +123,16 @@ impl Detector<'_> {
             .trail
             .extend((state.trail.len() < TRAIL && (state.unusual > 0 || state.alarm.is_some())).then_some(offset));
         statistics
+    }
+}
+
+/// A reading's error. Where a signal rests at an end of its range, as light does at night, it no longer follows its
+/// neighbours in proportion: what is expected past that end is no error, and the first half standard deviation is none.
+fn beyond_saturation(reading: f32, expected: f32, channel: &Channel) -> f32 {
+    let error = reading - expected;
+    match channel.is_at_an_end(reading) {
+        false => error,
+        true if error * reading < 0.0 => 0.0,
+        true => error - error.clamp(-0.5, 0.5),
     }
 }

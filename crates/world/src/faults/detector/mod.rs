@@ -82,8 +82,18 @@ struct State {
     offset: f32,
     worst_offset: f32,
     trail: VecDeque<f32>,
+    evidence: Evidence,
     alarm: Option<usize>,
     has_been_seen: bool,
+}
+
+/// The recent reading that lay furthest from what the channel's most unusual statistic expected.
+#[derive(Clone, Copy, Default)]
+struct Evidence {
+    reading: f32,
+    expected: f32,
+    /// How far apart they are, fading with each row.
+    gap: f32,
 }
 
 /// An entity's statistics together.

@@ -1,9 +1,10 @@
 //! Raising and ending alarms from the channels' statistics.
 
-use gemelo_series::Sampling;
+use gemelo_series::{Kind, Sampling};
 
 use super::blame::SUSPICIOUS;
 use super::{CALM, Detector, UNUSUAL};
+use crate::data::Channel;
 use crate::faults::alarm::{Alarm, FaultKind};
 use crate::faults::gauge::SHIFT;
 use crate::numeric::strongest;
@@ -16,7 +17,14 @@ const CALM_ROWS: usize = 6;
 impl Detector<'_> {
     fn is_stuck(&self, at: usize) -> bool {
         let (state, watch) = (&self.states[at], self.watches[at]);
-        let repeats = state.repeats as f32;
+        // Between north-east and north-west the cosine stays the same, so an angle rests only while both its parts do.
+        let signal = self.world.channels[at].signal;
+        let parts = if self.world.schema.signals[signal].kind == Kind::Angle {
+            Channel::of_signal(&self.world.channels, signal)
+        } else {
+            at..at + 1
+        };
+        let repeats = self.states[parts].iter().map(|part| part.repeats).min().unwrap_or(0) as f32;
         // A steady reading is less odd while its neighbours say that it should be steady.
         let should_have_moved =
             state.expected_range.1 - state.expected_range.0 > 6.0 * watch.level.size_at(state.expected);
@@ -29,9 +37,11 @@ impl Detector<'_> {
             let Some(index) = self.states[at].alarm else { continue };
             let (is_stuck, state, alarm) = (self.is_stuck(at), &mut self.states[at], &mut self.alarms[index]);
             let is_frozen = is_stuck || (alarm.kind == FaultKind::Stuck && state.repeats > 2);
-            state.calm = if state.missing == 0 && state.ratio < CALM && !is_frozen { state.calm + 1 } else { 0 };
+            // Sensors that froze together have only each other's estimates to be judged by, so moving again is enough.
+            let is_calm = state.ratio < CALM || alarm.kind == FaultKind::Stuck;
+            state.calm = if state.missing == 0 && is_calm && !is_frozen { state.calm + 1 } else { 0 };
             let has_spoken = alarm.kind == FaultKind::Silent && state.missing == 0 && !is_stuck;
-            if has_spoken {
+            if has_spoken || (alarm.kind == FaultKind::Stuck && state.calm >= CALM_ROWS) {
                 state.gauge.excuse();
                 (state.ratio, state.present) = (0.0, 1);
             }
@@ -108,7 +118,14 @@ impl Detector<'_> {
                 let (kind, rows) = (FaultKind::of(state.trail.make_contiguous(), state.repeats), state.unusual);
                 self.raise_sensor(blame.channel, kind, rows);
             } else {
-                self.raise_process(blame.channel);
+                // An entity that is calm itself would end the alarm at once.
+                self.raise_process(
+                    if self.entities[blame.channel] == entity || self.states[blame.channel].ratio >= CALM {
+                        blame.channel
+                    } else {
+                        at
+                    },
+                );
             }
         }
         (0..self.groups.len())
@@ -125,20 +142,47 @@ impl Detector<'_> {
             .filter(|name| *name != signal(at).name)
             .collect();
         neighbours.dedup();
+        let (least, most) = if signal(at).kind == Kind::Angle { (0.0, 360.0) } else { channel.bounds };
         let in_unit = |value: &dyn Fn(usize) -> f32| world.value_of(channel.signal, value);
-        self.alarms.push(Alarm {
+        // The parts of an angle or a category must be of one row.
+        let is_now = matches!(kind, FaultKind::Silent | FaultKind::Stuck) || signal(at).channels() > 1;
+        let shown = |at: usize| match &self.states[at] {
+            own if is_now => (own.readings[0], own.expected),
+            own => (own.evidence.reading, own.evidence.expected),
+        };
+        let alarm = Alarm {
             signal: signal(at).name.clone(),
             entity: signal(at).entity.clone(),
             kind,
             start: self.time - world.schema.step * (rows.max(1) - 1) as i64,
             raised: self.time,
             end: None,
-            expected: in_unit(&|at| self.states[at].expected),
-            measured: (state.missing == 0).then(|| in_unit(&|at| self.states[at].readings[0])),
-            unit: signal(at).unit.clone(),
+            expected: in_unit(&|at| shown(at).1).clamp(least, most),
+            measured: (state.missing == 0).then(|| in_unit(&|at| shown(at).0)),
+            unit: if channel.is_share {
+                signal(at)
+                    .states
+                    .get(usize::from(signal(at).kind == Kind::OnOff))
+                    .map(|state| format!("of the time {state}"))
+            } else {
+                signal(at).unit.clone()
+            },
             neighbours,
+        };
+        // A fault that began before its last alarm ended is the same fault.
+        let is_same = |known: &Alarm| {
+            let is_alike = known.kind == kind || (known.kind.is_broken_sensor() && kind.is_broken_sensor());
+            is_alike
+                && kind != FaultKind::Silent
+                && known.signal == alarm.signal
+                && known.end.is_some_and(|end| alarm.start <= end)
+        };
+        let index = self.alarms.iter().rposition(is_same).unwrap_or_else(|| {
+            self.alarms.push(alarm);
+            self.alarms.len() - 1
         });
-        self.alarms.len() - 1
+        self.alarms[index].end = None;
+        index
     }
 
     /// Stops trusting a signal, and clears the neighbours that it has dragged along.
@@ -148,7 +192,7 @@ impl Detector<'_> {
             .into_iter()
             .map(|input| level.inputs[input].0);
         let index = self.raise(at, kind, rows, witnesses.collect());
-        for own in crate::data::Channel::of_signal(&self.world.channels, self.world.channels[at].signal) {
+        for own in Channel::of_signal(&self.world.channels, self.world.channels[at].signal) {
             (self.states[own].alarm, self.states[own].calm) = (Some(index), 0);
             for channel in self.dependents[own].iter().map(|dependent| dependent.channel) {
                 let state = &mut self.states[channel];

@@ -232,6 +232,11 @@ impl<'a> Trial<'a> {
             let (inputs, guesses, formula) = match source {
                 Source::Formula(formula) => {
                     formula.inputs.iter().try_for_each(|own| self.place(own).map(drop))?;
+                    if let Some(signal) = formula.unbraced(&self.world.schema) {
+                        return refusal(format!(
+                            "{name}: a signal goes in braces, as in {{{signal}}}; any other word is a constant to fit"
+                        ));
+                    }
                     let first = formula.inputs.iter().map(|own| own.lag).max().unwrap_or(0);
                     let samples = |end: usize| {
                         let all = (first..end)

@@ -36,7 +36,7 @@ pub(super) fn start(live: &Live) -> Result<(), Error> {
         let mut backoff = Backoff::default();
         loop {
             let Err(error) = follow(&live, &broker, &id).await;
-            *live.links.broker.lock() = None;
+            *live.connections.broker.lock() = None;
             live.report("mqtt", Some(error.to_string()));
             backoff.wait().await;
         }
@@ -51,14 +51,14 @@ async fn follow(live: &Live, broker: &Broker, id: &str) -> Result<std::convert::
     };
     let mut session = broker.connect(id, &topics, STATUS).await?;
     session.publisher.retain(STATUS, "online".into());
-    *live.links.broker.lock() = Some(session.publisher.clone());
-    live.links.wants_everything.store(true, Ordering::Relaxed);
+    *live.connections.broker.lock() = Some(session.publisher.clone());
+    live.connections.wants_everything.store(true, Ordering::Relaxed);
     live.report("mqtt", None);
     loop {
         let (messages, mut readings, mut deliveries) = (session.receive().await?, Vec::new(), Vec::new());
         for message in &messages {
             match (message.topic(), message.payload()) {
-                ("homeassistant/status", b"online") => live.links.wants_everything.store(true, Ordering::Relaxed),
+                ("homeassistant/status", b"online") => live.connections.wants_everything.store(true, Ordering::Relaxed),
                 (PAUSE_COMMAND, payload) if !message.is_retained() => {
                     live.control(|controls| controls.paused = payload != b"OFF").await?
                 }

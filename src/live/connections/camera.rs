@@ -77,7 +77,7 @@ fn watch(live: &Live, name: &str, media: &Media) -> Result<String, Error> {
         let views = streams.iter().zip(observation.parts).filter_map(|(stream, part)| {
             Some((stream.name.clone(), (stream.modality == Modality::Picture, part?.view)))
         });
-        live.links.views.lock().extend(views);
+        live.connections.views.lock().extend(views);
         live.report(name, None);
         if count % SAVE_EVERY == SAVE_EVERY - 1 {
             save_memory(mind.memory(), &path)?;

@@ -25,7 +25,7 @@ use crate::{Alarm, Error};
 pub(crate) const CONNECTING: &str = "connecting";
 
 #[derive(Default)]
-pub(crate) struct Links {
+pub(crate) struct Connections {
     broker: Mutex<Option<Publisher>>,
     hub: Mutex<Option<(Client, Arc<Home>)>>,
     hub_task: Mutex<Option<tokio::task::AbortHandle>>,
@@ -35,7 +35,7 @@ pub(crate) struct Links {
     is_importing: AtomicBool,
 }
 
-impl Links {
+impl Connections {
     pub(super) fn broker(&self) -> Option<Publisher> {
         self.broker.lock().clone()
     }
@@ -69,7 +69,7 @@ impl Live {
     }
 
     pub(super) fn publish<'a>(&self, values: impl Iterator<Item = (&'a String, &'a Present)>) {
-        if let Some(broker) = self.links.broker() {
+        if let Some(broker) = self.connections.broker() {
             values.for_each(|(name, own)| _ = broker.send(&broker::topic(name), json!(own).to_string()));
         }
     }
@@ -81,14 +81,17 @@ impl Live {
         }
         let text = format!("{}: {}, since {}", alarm.signal, alarm.kind, alarm.start);
         tracing::warn!(signal = alarm.signal, "alarm: {text}");
-        self.links.broker().into_iter().for_each(|broker| _ = broker.send("gemelo/$alarm", json!(alarm).to_string()));
+        self.connections
+            .broker()
+            .into_iter()
+            .for_each(|broker| _ = broker.send("gemelo/$alarm", json!(alarm).to_string()));
         if let Some(webhook) = self.config.live.webhook.clone() {
             let body = json!({ "text": text, "alarm": alarm });
             self.spawn(
                 |live| async move { live.insist("webhook", || gemelo_connect::post(&webhook.0, None, &body)).await },
             );
         }
-        if let Some((client, _)) = self.links.hub() {
+        if let Some((client, _)) = self.connections.hub() {
             // Notifications are Markdown, in which a signal's name must stay text.
             let message: String = text.chars().map(|c| if "[]<>`".contains(c) { ' ' } else { c }).collect();
             let service = self.config.live.notify.clone().unwrap_or("persistent_notification.create".into());

@@ -66,8 +66,8 @@ impl Live {
                         Err(error) = follow(&live, &client, events) => error,
                     },
                 };
-                *live.links.hub.lock() = None;
-                live.links.is_importing.store(false, Ordering::Relaxed);
+                *live.connections.hub.lock() = None;
+                live.connections.is_importing.store(false, Ordering::Relaxed);
                 live.report(PART, Some(error.to_string()));
                 // Asking again soon would only load it, or get this address banned.
                 if matches!(error, Error::Connect(ConnectError::Token | ConnectError::TooLarge(_))) {
@@ -76,7 +76,7 @@ impl Live {
                 backoff.wait().await;
             }
         });
-        self.links.hub_task.lock().replace(task).iter().for_each(tokio::task::AbortHandle::abort);
+        self.connections.hub_task.lock().replace(task).iter().for_each(tokio::task::AbortHandle::abort);
     }
 }
 
@@ -92,14 +92,14 @@ async fn follow(
     }
     let (mut home, states) = Home::ask(client).await?;
     let mut names = Names::of(live, &home)?;
-    live.links.is_importing.store(true, Ordering::Relaxed);
+    live.connections.is_importing.store(true, Ordering::Relaxed);
     let caught_up = live.now();
     import(live, client, &home, &mut names).await?;
     live.put_past(names.stored(live, &home, states.iter().flat_map(|state| home.present(state)).collect())?)?;
     live.write(|writer| writer.put(STATE, "followed", None, &caught_up))?;
-    live.links.is_importing.store(false, Ordering::Relaxed);
+    live.connections.is_importing.store(false, Ordering::Relaxed);
     live.past_has_changed();
-    *live.links.hub.lock() = Some((client.clone(), Arc::new(home.clone())));
+    *live.connections.hub.lock() = Some((client.clone(), Arc::new(home.clone())));
     live.report(PART, None);
 
     let (mut batch, mut noted) = (Vec::new(), caught_up);
@@ -109,7 +109,7 @@ async fn follow(
         }) {
             home = Home::ask(client).await?.0;
             names = Names::of(live, &home)?;
-            *live.links.hub.lock() = Some((client.clone(), Arc::new(home.clone())));
+            *live.connections.hub.lock() = Some((client.clone(), Arc::new(home.clone())));
         }
         let readings: Vec<Reading> = batch.drain(..).flat_map(|event| home.changes(&event)).collect();
         let newest = readings.last().map_or(noted, |reading| reading.time);

@@ -31,7 +31,8 @@ pub(super) async fn serve(live: Live) {
         if round.is_multiple_of(60) {
             last.clear();
         }
-        if live.links.broker().is_some() || (live.config.live.mqtt.is_none() && live.links.hub().is_some()) {
+        if live.connections.broker().is_some() || (live.config.live.mqtt.is_none() && live.connections.hub().is_some())
+        {
             let problem = announce(&live, &mut last).await.err();
             live.report(
                 "announcing",
@@ -46,7 +47,8 @@ pub(super) async fn serve(live: Live) {
 }
 
 async fn announce(live: &Live, last: &mut BTreeMap<String, Value>) -> Result<(), Error> {
-    let (wanted, broker, hub) = (entities(live).await, live.links.broker(), live.links.hub().map(|(client, _)| client));
+    let (wanted, broker, hub) =
+        (entities(live).await, live.connections.broker(), live.connections.hub().map(|(client, _)| client));
     let discovery = |entity: &str| format!("homeassistant/{}/config", entity.replace('.', "/"));
     let before: BTreeSet<String> = live.write(|writer| writer.reader().record(STATE, "announced"))?.unwrap_or_default();
     for entity in before.iter().filter(|entity| !wanted.contains_key(*entity)) {
@@ -65,7 +67,7 @@ async fn announce(live: &Live, last: &mut BTreeMap<String, Value>) -> Result<(),
             (Some(broker), _, earlier) => {
                 if earlier.is_none() {
                     broker.retain(&discovery(&entity), config.to_string());
-                    live.links.wants_everything.store(true, std::sync::atomic::Ordering::Relaxed);
+                    live.connections.wants_everything.store(true, std::sync::atomic::Ordering::Relaxed);
                 }
                 if !entity.starts_with("sensor.") {
                     broker.retain(config["state_topic"].as_str().unwrap_or_default(), state.to_string());

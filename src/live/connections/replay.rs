@@ -44,13 +44,14 @@ impl Live {
     /// Feeds in a history at this many times its own pace, or with no speed as fast as the codelets can follow.
     ///
     /// # Errors
-    /// If the store cannot be written.
+    /// If the history has none of the twin's signals, or the store cannot be written.
     pub async fn replay(
         &self,
         history: &History,
         speed: Option<f64>,
         keeps_estimates: bool,
     ) -> Result<Replayed, Error> {
+        self.twin().map(|twin| twin.world().grid_of(history)).transpose()?;
         self.describe(history)?;
         *self.rows.lock() = keeps_estimates.then(Vec::new);
         self.past_has_changed();
