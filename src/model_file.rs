@@ -95,6 +95,12 @@ impl ModelHost {
     /// # Errors
     /// If the folder cannot be used.
     pub fn serve(folder: &Path) -> Result<(), Error> {
+        // A library that gives up on a model, as for want of memory, does so by panicking.
+        let answer_file = folder.join("answer");
+        std::panic::set_hook(Box::new(move |panic| {
+            let why = format!("it cannot be run: {}", panic.payload_as_str().unwrap_or("its runtime gave up"));
+            _ = std::fs::write(&answer_file, encoded(&Err::<Answer, _>(why)));
+        }));
         let question = std::fs::read(folder.join("question"))
             .and_then(|bytes| postcard::from_bytes(&bytes).map_err(std::io::Error::other));
         let answer = gemelo_models::answer(

@@ -3,7 +3,8 @@
 use std::sync::atomic::Ordering;
 
 use gemelo_codelets::Backoff;
-use gemelo_store::{StoreError, Writer};
+use gemelo_series::plural;
+use gemelo_store::{MOST_SIGNALS, Misfits, StoreError, Writer};
 use serde_json::json;
 
 use super::Live;
@@ -13,12 +14,12 @@ use crate::{Cause, Datum, Error, History, Reading, Span, Time};
 pub(super) const ANSWER: Span = Span(30 * Span::SECOND.0);
 
 impl Live {
-    /// Stores readings and passes them on. Returns how many did not fit their signals. If they came with the digests of
+    /// Stores readings and passes them on. Returns those that the store does not take. If they came with the digests of
     /// `deliveries`, whose sender waits to forget them, they are on the disk by then.
     ///
     /// # Errors
     /// If the store cannot be written; then none is stored.
-    pub async fn put(&self, mut readings: Vec<Reading>, deliveries: Vec<u64>) -> Result<usize, Error> {
+    pub async fn put(&self, mut readings: Vec<Reading>, deliveries: Vec<u64>) -> Result<Misfits, Error> {
         readings.retain(|reading| self.filter.keeps(&reading.signal));
         self.attribute(&mut readings);
         let unfit = self.write(|writer| {
@@ -27,9 +28,17 @@ impl Live {
             self.journal.lock().push(stored);
             Ok(unfit)
         })?;
-        self.counters.malformed.fetch_add(unfit as u64, Ordering::Relaxed);
+        self.count(&unfit);
         self.tick().await;
         if deliveries.is_empty() { Ok(unfit) } else { self.sync().map(|()| unfit) }
+    }
+
+    /// Counts readings that were not stored, and logs them ever more rarely.
+    fn count(&self, unfit: &Misfits) {
+        let before = self.counters.malformed.fetch_add(unfit.count as u64, Ordering::Relaxed);
+        if before.checked_ilog2() != (before + unfit.count as u64).checked_ilog2() {
+            tracing::warn!("{unfit}");
+        }
     }
 
     /// Returns once all that is stored would survive a power cut.
@@ -37,7 +46,7 @@ impl Live {
         self.write(|writer| writer.sync())
     }
 
-    /// The same, trying until it works. Nothing is acknowledged meanwhile, so the source keeps what it has.
+    /// [`Live::put`], trying until it works. Nothing is acknowledged meanwhile, so the source keeps what it has.
     pub(super) async fn put_patiently(&self, readings: Vec<Reading>, deliveries: Vec<u64>) {
         let mut backoff = Backoff::default();
         while self.put(readings.clone(), deliveries.clone()).await.is_err() {
@@ -46,9 +55,14 @@ impl Live {
     }
 
     /// Stores readings from the past, which nothing acts on. Call [`Live::past_has_changed`] after the last.
-    pub(super) fn put_past(&self, mut readings: Vec<Reading>) -> Result<(), Error> {
+    pub(super) fn put_past(&self, mut readings: Vec<Reading>) -> Result<Misfits, Error> {
         readings.retain(|reading| self.filter.keeps(&reading.signal));
-        readings.chunks(5000).try_for_each(|part| self.write(|writer| writer.append(part, &[]).map(drop)))
+        let mut unfit = Misfits::default();
+        for part in readings.chunks(5000) {
+            unfit.add(self.write(|writer| writer.append(part, &[]))?.1);
+        }
+        self.count(&unfit);
+        Ok(unfit)
     }
 
     pub(super) fn past_has_changed(&self) {
@@ -56,23 +70,38 @@ impl Live {
         self.wake_learner();
     }
 
-    /// Adds a history to the store, and learns from it if there is no twin or it gives a better one.
+    /// Adds a history to the store, and learns from it if there is no twin or it gives a better one. Returns the readings
+    /// that the store does not take.
     ///
     /// # Errors
-    /// If the store cannot be written.
-    pub fn import(&self, history: &History) -> Result<(), Error> {
+    /// If the store cannot be written, or has no room for all the signals; then it is left as it was.
+    pub fn import(&self, history: &History) -> Result<Misfits, Error> {
+        let (new, room) = self.write(|writer| {
+            let is_new = |name: &str| self.filter.keeps(name) && writer.about(name).is_none();
+            Ok((history.series.iter().filter(|series| is_new(&series.name)).count(), writer.room()))
+        })?;
+        if new > room {
+            return Err(Error::Config(format!(
+                "the history has {}, and the store has room for {room} more of its {MOST_SIGNALS}; \
+                 leave some out, or choose among them with `include`",
+                plural(new, "new signal")
+            )));
+        }
         self.describe(history)?;
+        let mut unfit = Misfits::default();
         for series in &history.series {
             for first in (0..series.times.len()).step_by(50_000) {
-                self.put_past((first..series.times.len().min(first + 50_000)).map(|at| series.reading(at)).collect())?;
+                unfit.add(self.put_past(
+                    (first..series.times.len().min(first + 50_000)).map(|at| series.reading(at)).collect(),
+                )?);
             }
         }
         self.past_has_changed();
-        self.sync()
+        self.sync().map(|()| unfit)
     }
 
     pub(super) fn describe(&self, history: &History) -> Result<(), Error> {
-        history.series.iter().try_for_each(|series| {
+        history.series.iter().filter(|series| self.filter.keeps(&series.name)).try_for_each(|series| {
             self.write(|writer| {
                 writer.describe(&series.name, |about| {
                     (about.entity, about.kind) =

@@ -1,9 +1,9 @@
 //! The live twin: readings come in; estimates, alarms and actions go out.
 //!
 //! ```text
-//! links ──► intake ──► store ──► journal ──► estimator ──► connections: MQTT, Home Assistant
-//! (MQTT, Home Assistant,  │                ├► detector ───► connections: notifications
-//!  cameras, replay, API)  └► learner       └► habits ─► guard ─► dispatch ─► devices
+//! connections ──► intake ──► store ──► journal ──► estimator ──► connections: MQTT, Home Assistant
+//! (MQTT, Home Assistant,     │                  ├► detector ───► connections: notifications
+//!  cameras, replay, API)     └► learner         └► habits ─► guard ─► dispatch ─► devices
 //! ```
 //!
 //! The estimator, the detector, the habits and the learner are codelets on a node of its own, and use the same models
@@ -29,6 +29,7 @@ use std::time::Duration;
 
 use gemelo_codelets::memory::Update;
 use gemelo_codelets::{Node, Reference};
+pub use gemelo_store::Misfits;
 use gemelo_store::{Reader, Writer};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
@@ -129,6 +130,8 @@ impl Live {
             node,
             orders,
         }));
+        // What a crash left of an upload is of no use.
+        _ = std::fs::remove_dir_all(live.uploads());
         live.open_twin()?;
         live.config.live.nats.iter().for_each(|servers| _ = live.node.join(&servers.0, "gemelo"));
         codelets::add(&live)?;
@@ -216,6 +219,11 @@ impl Live {
     /// If the store cannot be opened.
     pub fn reader(&self) -> Result<Reader, Error> {
         Ok(Reader::open(&self.folder.join(gemelo_store::FILE))?)
+    }
+
+    /// The folder in which files lie while they are uploaded and read.
+    pub(crate) fn uploads(&self) -> PathBuf {
+        self.folder.join(".uploads")
     }
 
     /// Logs a problem when it starts and when it ends, and not each time that it is met.

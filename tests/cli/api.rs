@@ -43,3 +43,20 @@ async fn strangers_and_other_sites_are_refused_and_a_viewer_only_looks() {
         assert_eq!(answer.status(), status, "{path} {headers:?}");
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_the_store_does_not_take_is_refused_or_named() {
+    let (folder, mut config) = (Folder::new(), Config::default());
+    config.live.data = Some(folder.path("data"));
+    let (site, live) = (Site::bind("127.0.0.1:0", None, None).await.unwrap(), Live::start(config).await.unwrap());
+    let (address, client) = (site.address(), reqwest::Client::builder().no_proxy().build().unwrap());
+    tokio::spawn(site.serve(live.clone()));
+    let upload = async |rows: String| {
+        let request = client.post(format!("http://{address}/api/history?name=a.csv"));
+        request.body(format!("time,signal,value\n{rows}")).send().await.unwrap().text().await.unwrap()
+    };
+    let many = upload((0..10_001).map(|signal| format!("2026-01-13,s{signal},1\n")).collect()).await;
+    assert!(many.contains("10,001 new signals") && live.reader().unwrap().signals().unwrap().is_empty(), "{many}");
+    let long = upload(format!("2026-01-13,a,1\n2026-01-13,{},1\n", "b".repeat(300))).await;
+    assert!(long.contains(r#""readings":1,"#) && long.contains("1 reading not stored"), "{long}");
+}

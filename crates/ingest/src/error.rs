@@ -78,10 +78,16 @@ pub enum Problem {
     #[error("it has more than the limit of {limit} {what}; split it, or leave out what is not needed")]
     TooMany { what: &'static str, limit: usize },
     #[error(
-        "it unpacks to more than the limit of {} times its size; if that is right, unpack it and give it as CSV",
-        limits::UNPACKED_RATIO
+        "it unpacks to more than the limit of {} times its size plus {} MB; if that is right, unpack it and give it as CSV",
+        limits::UNPACKED_RATIO, limits::UNPACKED_BYTES >> 20
     )]
     UnpacksTooFar,
+    #[error("each object has only a few of very many keys; write each reading as `time`, `signal` and `value`")]
+    TooSparse,
+    #[error("the name `{0}` is longer than the limit of {limit} bytes; shorten it", limit = limits::NAME_BYTES)]
+    NameTooLong(String),
+    #[error("memory ran out after {} million readings; split the file, or leave out what is not needed", .0 / 1_000_000)]
+    NoRoom(usize),
     #[error(
         "this database has no recorder tables. If it is a copy from a running Home Assistant, its data is still in the \
          -wal file beside the original: read the original in place, or copy both files"
@@ -98,7 +104,13 @@ impl Problem {
     }
 
     pub(crate) fn at(self, line: u64) -> Located {
-        Located { line: Some(line), problem: self }
+        // Line 0 is the header that a format without lines is given.
+        Located { line: Some(line).filter(|line| *line > 0), problem: self }
+    }
+
+    /// Refuses a name that would be costly to repeat for each of many signals.
+    pub(crate) fn check_name(name: &str) -> Result<(), Self> {
+        if name.len() > limits::NAME_BYTES { Err(Self::NameTooLong(quoted(name))) } else { Ok(()) }
     }
 
     pub(crate) fn damaged(format: &'static str, cause: impl fmt::Display) -> Self {

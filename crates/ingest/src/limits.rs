@@ -4,6 +4,8 @@
 pub const ROW_BYTES: usize = 8 << 20;
 /// The most columns in a table.
 pub const COLUMNS: usize = 20_000;
+/// The longest name of a signal, in bytes.
+pub const NAME_BYTES: usize = 1000;
 /// The most signals in a file.
 pub const SIGNALS: usize = 50_000;
 /// The most readings in a file.

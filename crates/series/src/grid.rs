@@ -9,6 +9,8 @@ use crate::{Sampling, Series, Span, Time, plural};
 pub const MAX_CELLS: usize = 200_000_000;
 /// The most rows, however few the signals.
 const MAX_ROWS: usize = 40_000_000;
+/// About what learning or filling takes for each row of each signal.
+const CELL_BYTES: usize = 80;
 
 /// Evenly spaced times.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,6 +38,18 @@ pub enum GridError {
         plural(MAX_ROWS, "row"), plural(MAX_CELLS, "cell")
     )]
     TooLarge {
+        /// The grid that was refused.
+        grid: Grid,
+        /// The number of signals.
+        signals: usize,
+    },
+    /// The grid is within the limits, but not within this machine's memory.
+    #[error(
+        "at a step of {}, the history has {} of {}, which takes about {} MB, more memory than there is; \
+         learn with a longer --step, or give a shorter history",
+        grid.step, plural(grid.rows, "row"), plural(*signals, "signal"), (grid.rows * signals * CELL_BYTES) >> 20
+    )]
+    NoRoom {
         /// The grid that was refused.
         grid: Grid,
         /// The number of signals.
@@ -76,6 +90,12 @@ impl Grid {
     pub fn checked(self, signals: usize) -> Result<Self, GridError> {
         let fits = self.rows <= MAX_ROWS && self.rows.saturating_mul(signals) <= MAX_CELLS;
         if fits { Ok(self) } else { Err(GridError::TooLarge { grid: self, signals }) }
+    }
+
+    /// The same, and refuses one that this machine has no memory to work on.
+    pub(crate) fn afforded(self, signals: usize) -> Result<Self, GridError> {
+        let fits = crate::has_room_for(self.checked(signals)?.rows * signals * CELL_BYTES);
+        if fits { Ok(self) } else { Err(GridError::NoRoom { grid: self, signals }) }
     }
 
     /// The grid with this step that covers `extent`, on the series' own times if they keep to the step.

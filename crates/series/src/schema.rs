@@ -86,7 +86,7 @@ impl Schema {
     /// If the history has no readings of these signals, or too many rows.
     pub fn frame(&self, history: &History) -> Result<Frame, GridError> {
         let (grid, note) = self.grid(history)?;
-        let mut frame = self.frame_on(history, grid.checked(self.signals.len())?);
+        let mut frame = self.frame_on(history, grid.afforded(self.signals.len())?);
         frame.notes.extend(note);
         Ok(frame)
     }

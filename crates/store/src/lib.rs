@@ -2,12 +2,14 @@
 //!
 //! There is one [`Writer`] at a time, and any number of [`Reader`]s beside it, in any process.
 
+mod fit;
 mod reader;
 mod schema;
 mod writer;
 
 use std::path::PathBuf;
 
+pub use fit::{MOST_SIGNALS, Misfits};
 use gemelo_series::{Kind, Recording, Time};
 pub use reader::{Extent, Reader};
 use serde::{Deserialize, Serialize};

@@ -4,17 +4,14 @@ use std::collections::HashMap;
 use std::fs::{File, TryLockError};
 use std::path::Path;
 
-use gemelo_series::unit::Conversion;
 use gemelo_series::{Cause, Datum, Reading, Time};
 use rusqlite::Connection;
 use rusqlite::types::Value;
 use serde::Serialize;
 
-use crate::{About, FILE, Reader, StoreError, schema};
+use crate::fit::{Misfit, fitted, is_brief, is_name};
+use crate::{About, FILE, MOST_SIGNALS, Misfits, Reader, StoreError, schema};
 
-/// The most signals, and the longest name or word in bytes.
-const MOST_SIGNALS: usize = 10_000;
-const LONGEST_TEXT: usize = 255;
 /// The latest deliveries that are remembered, which is far more than a broker leaves unacknowledged.
 const DELIVERIES: i64 = 4096;
 
@@ -59,6 +56,11 @@ impl Writer {
         self.signals.get(signal).map(|(_, about)| about)
     }
 
+    /// How many more signals it takes.
+    pub fn room(&self) -> usize {
+        MOST_SIGNALS.saturating_sub(self.signals.len())
+    }
+
     /// Changes what is known about a signal, adding it if it is new and there is room.
     ///
     /// # Errors
@@ -66,7 +68,7 @@ impl Writer {
     pub fn describe(&mut self, signal: &str, change: impl FnOnce(&mut About)) -> Result<(), StoreError> {
         let mut about = self.about(signal).cloned().unwrap_or_default();
         change(&mut about);
-        let has_room = self.signals.len() < MOST_SIGNALS && (1..=LONGEST_TEXT).contains(&signal.len());
+        let has_room = self.room() > 0 && is_name(signal);
         if self.about(signal).map_or(has_room, |known| *known != about) {
             let upsert = "INSERT INTO signals (name, about) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET about = excluded.about RETURNING id";
             let id = self.reader.0.prepare_cached(upsert)?.query_one([signal, &text(&about)], |row| row.get(0))?;
@@ -76,8 +78,8 @@ impl Writer {
     }
 
     /// Stores readings and the digests of the messages that brought them, all or none. Returns those that were new, in
-    /// their signals' units, and the number that do not fit their signals.
-    pub fn append(&mut self, readings: &[Reading], deliveries: &[u64]) -> Result<(Vec<Reading>, usize), StoreError> {
+    /// their signals' units, and those that do not fit.
+    pub fn append(&mut self, readings: &[Reading], deliveries: &[u64]) -> Result<(Vec<Reading>, Misfits), StoreError> {
         self.reader.0.execute_batch("BEGIN IMMEDIATE")?;
         let result = self
             .insert(readings, deliveries)
@@ -136,9 +138,13 @@ impl Writer {
         Ok(())
     }
 
-    fn insert(&mut self, readings: &[Reading], deliveries: &[u64]) -> Result<(Vec<Reading>, usize), StoreError> {
-        let (mut stored, mut unfit) = (Vec::with_capacity(readings.len()), 0);
+    fn insert(&mut self, readings: &[Reading], deliveries: &[u64]) -> Result<(Vec<Reading>, Misfits), StoreError> {
+        let (mut stored, mut unfit) = (Vec::with_capacity(readings.len()), Misfits::default());
         for reading in readings {
+            if !is_brief(reading) {
+                unfit.note(reading, Misfit::Length);
+                continue;
+            }
             let is_numeric = (reading.value != Datum::Missing).then_some(matches!(reading.value, Datum::Number(_)));
             let tells_more = |about: &About| {
                 (about.is_numeric.is_none() && is_numeric.is_some()) || (about.unit.is_none() && reading.unit.is_some())
@@ -149,11 +155,13 @@ impl Writer {
                         (about.is_numeric.or(is_numeric), about.unit.take().or(reading.unit.clone()))
                 })?;
             }
-            let Some((id, reading)) =
-                self.signals.get(&reading.signal).and_then(|(id, about)| Some((id, fitted(reading, about)?)))
-            else {
-                unfit += 1;
-                continue;
+            let known = self.signals.get(&reading.signal).ok_or(Misfit::NoRoom);
+            let (id, reading) = match known.and_then(|(id, about)| Ok((id, fitted(reading, about)?))) {
+                Ok(fitted) => fitted,
+                Err(why) => {
+                    unfit.note(reading, why);
+                    continue;
+                }
             };
             let value = match &reading.value {
                 Datum::Missing => Value::Null,
@@ -186,17 +194,6 @@ impl Writer {
     }
 }
 
-/// A reading in its signal's type and unit, if it can be.
-fn fitted(reading: &Reading, about: &About) -> Option<Reading> {
-    let value = match (&reading.value, about.is_numeric, reading.unit.as_deref().zip(about.unit.as_deref())) {
-        (Datum::Number(number), Some(false), _) => Datum::Word(number.to_string()),
-        (Datum::Number(number), _, Some((from, to))) => Datum::Number(Conversion::between(from, to)?.apply(*number)),
-        (Datum::Word(word), is_numeric, _) if is_numeric == Some(true) || word.len() > LONGEST_TEXT => return None,
-        (value, ..) => value.clone(),
-    };
-    Some(Reading { signal: reading.signal.clone(), value, unit: about.unit.clone(), ..*reading })
-}
-
 fn text(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("records are plain data")
 }
@@ -221,7 +218,8 @@ mod tests {
         let (stored, unfit) = writer
             .append(&[power(1, 1500.0, "W"), power(2, 1.5, "kW"), power(1, 9.0, "W"), power(3, 1.0, "°C"), word], &[7])
             .unwrap();
-        assert_eq!((stored, unfit), (vec![power(1, 1500.0, "W"), power(2, 1500.0, "W")], 2));
+        assert_eq!(stored, [power(1, 1500.0, "W"), power(2, 1500.0, "W")]);
+        assert!(unfit.to_string().starts_with("2 readings not stored, such as one of `power`: its unit"), "{unfit}");
         assert!(matches!(Writer::open(folder.path()), Err(StoreError::InUse(_))));
         drop(writer);
         assert!(Writer::open(folder.path()).unwrap().has_delivery(7).unwrap());

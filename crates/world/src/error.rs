@@ -21,14 +21,15 @@ pub enum WorldError {
     #[error("the readings are a month or more apart, and months are not evenly spaced; give weekly or finer readings")]
     TooCoarse,
     #[error(
-        "the history has {signals} signals, past the limit of {limit}; choose among them with `include` in a --config file"
+        "the history has {signals} signals, counting each state of a category, past the limit of {limit}; \
+         choose among them with `include` in a --config file"
     )]
     TooManySignals { signals: usize, limit: usize },
     #[error("the history has no readings of the twin's signals; the twin has {wanted}, and the history has {found}")]
     NoSharedSignals { wanted: String, found: String },
     #[error("the forecast cannot start at {from}: the history runs from {first} to {last}")]
     OriginOutside { from: Time, first: Time, last: Time },
-    #[error("the answer would have {}, past the limit of {}; ask for a shorter time or fewer origins", plural(*cells, "value"), plural(*limit, "value"))]
+    #[error("the answer would have {}, past the limit of {}; ask for less of the future", plural(*cells, "value"), plural(*limit, "value"))]
     AnswerTooLarge { cells: usize, limit: usize },
     #[error("the history ends at {given}, and the twin already knows everything up to {learned}; give newer readings")]
     NothingNewer { learned: Time, given: Time },

@@ -150,5 +150,5 @@ fn rate(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
         .filter(|rate| (1e-3..=1e6).contains(rate))
-        .ok_or("write a number of samples a second, up to a million")
+        .ok_or("write a number of samples a second, from 0.001 to a million")
 }

@@ -9,7 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::{Answer, App, Body, Query, Refusal};
 use crate::live::Live;
 use crate::web::views::{Chart, Curve, ESTIMATED_ROWS, LEAD_ROWS, Recent, known};
-use crate::{Config, Edit, Error, History, Origins, Period, Plan, Span, Time, Twin};
+use crate::{Config, Datum, Edit, Error, History, Origins, Period, Plan, Span, Time, Twin};
 
 /// The most rows that a what-if looks ahead, and the most signals that it shows.
 const MOST_ROWS: i64 = 3000;
@@ -71,7 +71,9 @@ pub(super) async fn signal(State(app): State<App>, shown: Query<Shown>) -> Answe
 pub(super) struct Question {
     /// The signal to hold at `value`.
     signal: Option<String>,
-    value: Option<String>,
+    /// A number or a state.
+    #[schema(value_type = Option<serde_json::Value>)]
+    value: Option<Datum>,
     /// The entity that breaks down.
     entity: Option<String>,
     #[schema(example = "6h")]
@@ -103,13 +105,13 @@ pub(super) async fn whatif(State(app): State<App>, question: Body<Question>) -> 
         let (world, history, length) = (learned.world(), recent_history(live, &learned)?, span(&duration)?);
         if length > world.grid().step * MOST_ROWS {
             return Err(Error::Config(format!(
-                "a what-if here reaches at most {}",
-                (world.grid().step * MOST_ROWS).roughly()
+                "a what-if here reaches at most {MOST_ROWS} steps, which is {}",
+                world.grid().step * MOST_ROWS
             )));
         }
         let (estimates, warnings) = match (held, value, entity) {
             (Some(held), Some(value), None) => {
-                let answer = world.whatif(&history, &Plan::Hold(vec![(held, value)], length))?;
+                let answer = world.whatif(&history, &Plan::Hold(vec![(held, value.to_string())], length))?;
                 (answer.estimates, answer.warnings)
             }
             (None, None, Some(entity)) => {

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Answer, App, Body, Named, Query, Refusal};
+use crate::live::Misfits;
 use crate::{Datum, Error, Provenance, Reading, Span};
 
 /// The largest upload in bytes. Other requests have at most 2 MB.
@@ -35,6 +36,13 @@ pub(super) struct Receipt {
     notes: Vec<String>,
 }
 
+impl Receipt {
+    fn new(given: usize, mut notes: Vec<String>, unfit: &Misfits) -> Self {
+        notes.extend((unfit.count > 0).then(|| unfit.to_string()));
+        Self { readings: given.saturating_sub(unfit.count), notes }
+    }
+}
+
 /// Takes readings, and answers once they are stored.
 #[utoipa::path(post, path = "/api/readings", request_body = Vec<Posted>, responses((status = 200, description = "Stored", body = Receipt)))]
 pub(super) async fn readings(State(App { live, .. }): State<App>, posted: Body<Vec<Posted>>) -> Answer<Receipt> {
@@ -50,8 +58,7 @@ pub(super) async fn readings(State(App { live, .. }): State<App>, posted: Body<V
     let all: Vec<Reading> = posted?.0.into_iter().map(reading).collect::<Result<_, _>>()?;
     let (count, unfit) = (all.len(), live.put(all, Vec::new()).await?);
     live.sync()?;
-    let notes = (unfit > 0).then(|| format!("{unfit} did not fit their signals, and were skipped"));
-    Ok(Json(Receipt { readings: count - unfit, notes: notes.into_iter().collect() }))
+    Ok(Json(Receipt::new(count, Vec::new(), &unfit)))
 }
 
 /// Adds a file of any kind that `gemelo learn` reads to the store. With no twin yet, one is learned from it.
@@ -62,7 +69,8 @@ pub(super) async fn history(State(app): State<App>, named: Query<Named>, body: a
     let name = Path::new(&name).file_name().filter(|own| own.len() < 200 && !name.contains('\0'));
     let name = name.ok_or(Refusal::new(StatusCode::BAD_REQUEST, "`name` must be the file's name"))?;
     let failed = |source: std::io::Error| Error::Write { path: app.live.folder.clone(), source };
-    let folder = tempfile::tempdir_in(&app.live.folder).map_err(failed)?;
+    let uploads = app.live.uploads();
+    let folder = std::fs::create_dir_all(&uploads).and_then(|()| tempfile::tempdir_in(uploads)).map_err(failed)?;
     let path = folder.path().join(name);
     let mut file = std::fs::File::create(&path).map_err(failed)?;
     while let Some(part) = parts.next().await {
@@ -82,7 +90,7 @@ pub(super) async fn history(State(app): State<App>, named: Query<Named>, body: a
         let mut config = live.config.clone();
         config.timezone = config.timezone.or(live.twin().and_then(|twin| twin.timezone()));
         let history = crate::read(&[path], &config).map_err(plain)?;
-        live.import(&history).map(|()| Receipt { readings: history.readings(), notes: Provenance::of(&history).notes })
+        Ok(Receipt::new(history.readings(), Provenance::of(&history).notes, &live.import(&history)?))
     })
     .await
 }

@@ -111,7 +111,12 @@ impl From<Error> for Refusal {
 
 impl From<JsonRejection> for Refusal {
     fn from(rejection: JsonRejection) -> Self {
-        Self::new(rejection.status(), rejection.body_text())
+        match rejection.status() {
+            status @ StatusCode::PAYLOAD_TOO_LARGE => {
+                Self::new(status, "a request has at most 2 MB; send it in parts, or as a file to /api/history")
+            }
+            status => Self::new(status, rejection.body_text()),
+        }
     }
 }
 

@@ -111,6 +111,25 @@ fn killing_the_twin_loses_no_reading_and_doubles_none() {
 }
 
 #[test]
+#[ignore = "needs Mosquitto"]
+fn what_a_restarted_broker_had_queued_arrives_even_behind_a_huge_message() {
+    let (folder, broker) = (Folder::new().with("huge", vec![b'1'; 70 << 20]), Broker(free_port()));
+    let (server, twin) = (broker.start(&folder, OPEN), broker.twin(&folder, ""));
+    broker.publish("-t line/count -m 0");
+    eventually("it has subscribed", 10, || twin.value("line/count")["value"] == 0.0);
+    drop(twin);
+    broker.publish(&format!("-t line/picture -f {}", folder.path("huge").display()));
+    (1..=5).for_each(|count| broker.publish(&format!("-t line/count -m {count}")));
+    // The broker saves between two turns of its loop, so this one's answer comes after the others were saved.
+    broker.publish("-r -t line/set -m saved");
+    drop(server);
+    let (_server, twin) = (broker.start(&folder, OPEN), broker.twin(&folder, ""));
+    eventually("the last arrives", 30, || twin.value("line/count")["value"] == 5.0);
+    assert_eq!(stored(&folder, "line/count"), [0.0, 1.0, 2.0, 3.0, 4.0, 5.0]);
+    assert_eq!(twin.get("/api/status")["malformed"], 1);
+}
+
+#[test]
 #[ignore = "needs Mosquitto and OpenSSL"]
 fn tls_and_a_password_are_used_and_a_wrong_one_is_named() {
     let (folder, broker) =

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use crate::datum;
 
 /// The longest payload, and the most readings in one.
-const MOST_BYTES: usize = 1 << 16;
+pub(super) const MOST_BYTES: usize = 1 << 16;
 const MOST_READINGS: usize = 200;
 /// Keys that give a message's own time, and keys that are about the device and not the home.
 const TIMES: [&str; 4] = ["time", "timestamp", "last_seen", "Time"];

@@ -11,12 +11,13 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 
+use super::payload::MOST_BYTES;
 use crate::ConnectError;
 
 /// Messages that wait to be stored, and requests that wait to be sent.
 const QUEUE: usize = 16_384;
-/// A longer packet ends the connection.
-const MOST_PACKET_BYTES: usize = 64 << 20;
+/// The protocol's own limit. A packet past ours would end the connection, and come again on the next for ever.
+const MOST_PACKET_BYTES: usize = 256 << 20;
 
 /// Where a broker is, and how to sign in.
 #[derive(Clone)]
@@ -84,7 +85,7 @@ error => ConnectError::down(&url, error),
         let reader = tokio::spawn(async move {
             loop {
                 match events.poll().await {
-                    Ok(Event::Incoming(Incoming::Publish(publish))) => _ = sender.send(Message(publish)).await,
+                    Ok(Event::Incoming(Incoming::Publish(publish))) => _ = sender.send(Message::new(publish)).await,
                     Ok(Event::Incoming(Incoming::SubAck(reply)))
                         if reply.return_codes.contains(&SubscribeReasonCode::Failure) =>
                     {
@@ -160,6 +161,14 @@ impl Publisher {
 pub struct Message(Publish);
 
 impl Message {
+    /// Keeps only enough of an overlong payload to tell that it is, so that a queue of them takes little memory.
+    fn new(mut publish: Publish) -> Self {
+        if let Some(start) = publish.payload.get(..=MOST_BYTES) {
+            (publish.topic, publish.payload) = (publish.topic.to_vec().into(), start.to_vec().into());
+        }
+        Self(publish)
+    }
+
     /// Its topic.
     pub fn topic(&self) -> &str {
         str::from_utf8(&self.0.topic).unwrap_or_default()

@@ -86,11 +86,13 @@ struct BlockWriter {
     first_line: u64,
     lines: u64,
     done: Vec<Block>,
+    /// The size of the blocks that are done.
+    bytes: u64,
 }
 
 impl BlockWriter {
     fn new(first_line: u64) -> Self {
-        Self { text: String::new(), first_line, lines: 0, done: Vec::new() }
+        Self { text: String::new(), first_line, lines: 0, done: Vec::new(), bytes: 0 }
     }
 
     /// Adds a cell to the current row, after the `commas` that separate it from the last one.
@@ -111,7 +113,13 @@ impl BlockWriter {
         }
     }
 
+    /// Whether what was written is out of all proportion to the `packed` bytes that it came from.
+    fn has_outgrown(&self, packed: u64) -> bool {
+        limits::unpacks_too_far(packed, self.bytes + self.text.len() as u64)
+    }
+
     fn end_block(&mut self) {
+        self.bytes += self.text.len() as u64;
         self.done.push(Block::new(std::mem::take(&mut self.text).into_bytes(), self.first_line));
         self.first_line += std::mem::take(&mut self.lines);
     }

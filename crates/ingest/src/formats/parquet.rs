@@ -18,6 +18,8 @@ use crate::table::{Block, Blocks};
 
 /// Cells decoded in one go.
 const BATCH_CELLS: usize = 200_000;
+/// A dictionary may repeat a text this long in any number of rows. What is longer counts as unpacked.
+const WORD_BYTES: usize = 256;
 
 /// The file as a table whose header is line 0, so that lines count rows.
 pub(super) fn blocks<'a>(path: &Path, advance: &'a (dyn Fn(u64) + Sync)) -> Result<Blocks<'a>, Located> {
@@ -45,12 +47,22 @@ pub(super) fn blocks<'a>(path: &Path, advance: &'a (dyn Fn(u64) + Sync)) -> Resu
 
     let (mut groups, mut readers, mut line) = (0..file.num_row_groups(), Vec::new(), 1);
     let batch_rows = BATCH_CELLS / schema.num_columns().max(1) + 1;
-    let mut next = move || -> Result<Option<Vec<Block>>, ParquetError> {
+    let mut unpacked = 0;
+    let mut admits = move |text: &[u8]| {
+        unpacked += text.len().saturating_sub(WORD_BYTES) as u64;
+        !limits::unpacks_too_far(size, unpacked)
+    };
+    let mut next = move || -> Result<Option<Vec<Block>>, Located> {
         loop {
             // One after the other, since the readers share one position in the file.
-            let columns =
-                readers.iter_mut().zip(schema.columns()).map(|(reader, column)| texts(reader, column, batch_rows));
-            let columns: Vec<Texts> = columns.collect::<Result<_, _>>()?;
+            let columns = readers
+                .iter_mut()
+                .zip(schema.columns())
+                .map(|(reader, column)| texts(reader, column, batch_rows, &mut admits));
+            let columns: Vec<Texts> = columns.collect::<Result<_, _>>().map_err(damaged)?;
+            if !admits(b"") {
+                return Err(Problem::UnpacksTooFar.into());
+            }
             let rows = columns.iter().map(|column| column.ends.len() - 1).min().unwrap_or(0);
             if rows > 0 {
                 let mut writer = BlockWriter::new(line);
@@ -64,13 +76,15 @@ pub(super) fn blocks<'a>(path: &Path, advance: &'a (dyn Fn(u64) + Sync)) -> Resu
                 return Ok(Some(writer.finish()));
             }
             let Some(group) = groups.next() else { return Ok(None) };
-            let group = file.get_row_group(group)?;
-            readers = (0..schema.num_columns()).map(|at| group.get_column_reader(at)).collect::<Result<_, _>>()?;
+            let group = file.get_row_group(group).map_err(damaged)?;
+            readers = (0..schema.num_columns())
+                .map(|at| group.get_column_reader(at).map_err(damaged))
+                .collect::<Result<_, _>>()?;
         }
     };
     let rows = std::iter::from_fn(move || next().transpose()).flat_map(move |batch| match batch {
         Ok(blocks) => blocks.into_iter().map(Ok).collect(),
-        Err(error) => vec![Err(damaged(error))],
+        Err(error) => vec![Err(error)],
     });
     Ok(Box::new(header.finish().into_iter().map(Ok).chain(rows)))
 }
@@ -81,15 +95,22 @@ struct Texts {
     ends: Vec<usize>,
 }
 
-fn texts(reader: &mut ColumnReader, column: &ColumnDescriptor, rows: usize) -> Result<Texts, ParquetError> {
+/// The next rows of a column. A text is left out unless `admits` agrees.
+fn texts(
+    reader: &mut ColumnReader,
+    column: &ColumnDescriptor,
+    rows: usize,
+    admits: &mut impl FnMut(&[u8]) -> bool,
+) -> Result<Texts, ParquetError> {
     let mut number = zmij::Buffer::new();
-    let bytes = |out: &mut String, bytes: &[u8]| match column.converted_type() {
+    let mut bytes = |out: &mut String, bytes: &[u8]| match column.converted_type() {
         ConvertedType::DECIMAL if bytes.len() <= 16 => {
             let sign = -i128::from(bytes.first().is_some_and(|byte| *byte >= 0x80));
             let digits = bytes.iter().fold(sign, |digits, byte| digits << 8 | i128::from(*byte));
             _ = write!(out, "{digits}e-{}", column.type_scale());
         }
-        _ => out.push_str(&String::from_utf8_lossy(bytes)),
+        _ if admits(bytes) => out.push_str(&String::from_utf8_lossy(bytes)),
+        _ => {}
     };
     match reader {
         ColumnReader::BoolColumnReader(reader) => decode(reader, column, rows, |out, value| _ = write!(out, "{value}")),

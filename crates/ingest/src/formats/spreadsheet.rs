@@ -31,9 +31,9 @@ pub(super) fn read(path: &Path, file: &File, options: &ReadOptions) -> Result<Ve
     let sheets = workbook.sheet_names();
     let (mut parts, mut left_out, mut first_error) = (Vec::<Part>::new(), Vec::new(), None);
     for sheet in &sheets {
-        let blocks = match rows(&mut workbook, sheet) {
+        let blocks = match rows(&mut workbook, sheet, file.size) {
             Err(XlsxError::NotAWorksheet(_)) => Vec::new(),
-            blocks => blocks.map_err(|error| Problem::damaged("xlsx", error))?,
+            blocks => blocks.map_err(|error| Problem::damaged("xlsx", error))?.ok_or(Problem::UnpacksTooFar)?,
         };
         let (name, stem) = if sheets.len() == 1 {
             (file.name.clone(), file.stem())
@@ -54,7 +54,8 @@ pub(super) fn read(path: &Path, file: &File, options: &ReadOptions) -> Result<Ve
     Ok(parts)
 }
 
-fn rows(workbook: &mut Workbook, sheet: &str) -> Result<Vec<Block>, XlsxError> {
+/// A sheet's rows, unless shared strings or far-off cells make them too large for a file of this size.
+fn rows(workbook: &mut Workbook, sheet: &str, size: u64) -> Result<Option<Vec<Block>>, XlsxError> {
     let (mut cells, mut writer) = (workbook.worksheet_cells_reader(sheet)?, BlockWriter::new(1));
     let (mut last_row, mut last_column, mut number) = (0, None, zmij::Buffer::new());
     while let Some(cell) = cells.next_cell()? {
@@ -93,6 +94,9 @@ fn rows(workbook: &mut Workbook, sheet: &str) -> Result<Vec<Block>, XlsxError> {
         }
         writer.cell((column - last_column.unwrap_or(0)) as usize, text);
         (last_row, last_column) = (row, Some(column));
+        if writer.has_outgrown(size) {
+            return Ok(None);
+        }
     }
-    Ok(writer.finish())
+    Ok(Some(writer.finish()))
 }

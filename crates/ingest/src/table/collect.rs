@@ -1,6 +1,6 @@
 //! Gathers parsed blocks, in the order of the file, into one draft for each signal.
 
-use gemelo_series::{Cause, Recording, Series, Skipped, Source, Time, plural, unit};
+use gemelo_series::{Cause, Recording, Series, Skipped, Source, Time, has_room_for, plural, unit};
 use jiff::tz::TimeZone;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -14,6 +14,9 @@ use crate::error::{Located, Problem};
 use crate::{ReadOptions, home_assistant, limits};
 
 const UNSEEN: u32 = u32::MAX;
+/// What a reading takes, and after how many it is checked again that memory is left.
+const READING_BYTES: usize = 16;
+const ROOM_CHECK: usize = 1 << 22;
 
 pub(super) struct Collector {
     source: Source,
@@ -89,7 +92,12 @@ impl Collector {
                 }
             }
         }
+        let before = self.readings;
         self.readings += parsed.readings.len();
+        // Growing may double what the readings take so far.
+        if before / ROOM_CHECK != self.readings / ROOM_CHECK && !has_room_for(self.readings * READING_BYTES) {
+            return Err(Problem::NoRoom(self.readings).into());
+        }
         if self.readings > limits::READINGS {
             return Err(Problem::TooMany { what: "readings", limit: limits::READINGS }.into());
         }
@@ -144,6 +152,7 @@ impl Collector {
     fn draft(&mut self, key: &str, column: usize, layout: &Layout) -> Result<u32, Problem> {
         let column = &layout.shape.values[column];
         let name = [key, &column.name].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/");
+        Problem::check_name(&name)?;
         let position = *self.by_name.entry(name.clone()).or_insert(self.drafts.len() as u32);
         if position as usize == self.drafts.len() {
             if self.drafts.len() == limits::SIGNALS {

@@ -74,7 +74,7 @@ impl Sample {
         let mut columns: Vec<Column> = Vec::new();
         let mut used = Vec::new();
         if let Some(header) = &header {
-            columns = described(header, &candidates, &mut used);
+            columns = described(header, &candidates, &mut used).map_err(|problem| problem.at(header.line))?;
             if width == header.cells.len() + 1 && lacks_first_heading(&body) {
                 columns.insert(0, Column::default());
             } else if width > header.cells.len()
@@ -196,7 +196,7 @@ fn lacks_first_heading(body: &[Row]) -> bool {
 }
 
 /// The columns under a row of headings, with what the other header rows add. Notes the lines that were `used`.
-fn described(header: &Row, rows: &[&Row], used: &mut Vec<u64>) -> Vec<Column> {
+fn described(header: &Row, rows: &[&Row], used: &mut Vec<u64>) -> Result<Vec<Column>, Problem> {
     let tidy = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     let mut headings: Vec<String> = header.cells.iter().map(|cell| tidy(cell)).collect();
     let mut groups = vec![None; headings.len()];
@@ -216,6 +216,7 @@ fn described(header: &Row, rows: &[&Row], used: &mut Vec<u64>) -> Vec<Column> {
             group = if row.cell(at).is_empty() && row.line < header.line { group } else { row.cell(at) };
             if group.is_empty() || heading.is_empty() {
             } else if adds && row.line < header.line {
+                Problem::check_name(group)?;
                 *heading = format!("{}/{heading}", tidy(group));
             } else if adds {
                 *heading = format!("{heading}/{}", tidy(group));
@@ -231,5 +232,5 @@ fn described(header: &Row, rows: &[&Row], used: &mut Vec<u64>) -> Vec<Column> {
         let unit = units.map(|row| unbracketed(row.cell(at))).filter(|unit| !is_missing(unit)).map(unit::spelled);
         Column { key: heading::key(&heading), heading, unit, group }
     };
-    headings.into_iter().zip(groups).enumerate().map(column).collect()
+    Ok(headings.into_iter().zip(groups).enumerate().map(column).collect())
 }

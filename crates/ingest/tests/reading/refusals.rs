@@ -58,3 +58,37 @@ fn gzip_that_unpacks_without_end_is_refused() {
             .contains("unpacks to more than")
     );
 }
+
+#[test]
+fn a_long_name_is_refused_before_it_is_repeated_for_every_column() {
+    let (long, limit) = ("n".repeat(limits::NAME_BYTES + 1), "longer than the limit of 1000 bytes");
+    assert!(refusal(format!("{{\"time\":1799827200,\"{long}\":{{\"a\":1,\"b\":2}}}}\n")).contains(limit));
+    assert!(refusal(format!("time,signal,value\n2027-01-13,{long},1\n")).contains(limit));
+    assert!(refusal(format!(",{long},,b,\ntime,x,y,x,y\n2027-01-13,1,2,3,4\n")).contains(limit));
+}
+
+#[test]
+fn json_that_is_too_deep_says_so() {
+    let deep = format!("{}1{}\n", "{\"a\":".repeat(200), "}".repeat(200));
+    assert!(refusal(deep).contains("line 1: most rows cannot be read, starting here: nested deeper"));
+}
+
+#[test]
+fn a_workbook_that_repeats_a_long_text_without_end_is_refused() {
+    let (mut workbook, text) = (rust_xlsxwriter::Workbook::new(), "a".repeat(32_000));
+    workbook.add_worksheet().write_column(0, 0, std::iter::repeat_n(&text, 6000)).unwrap();
+    assert!(refusal(workbook.save_to_buffer().unwrap()).contains("unpacks to more than"));
+}
+
+#[test]
+fn parquet_that_repeats_a_long_text_without_end_is_refused() {
+    use parquet::data_type::{ByteArray, ByteArrayType};
+    let schema = parquet::schema::parser::parse_message_type("message log { required binary note (UTF8); }").unwrap();
+    let mut file =
+        parquet::file::writer::SerializedFileWriter::new(Vec::new(), schema.into(), Default::default()).unwrap();
+    let mut group = file.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    column.typed::<ByteArrayType>().write_batch(&vec![ByteArray::from(vec![b'a'; 50_000]); 4000], None, None).unwrap();
+    column.close().and_then(|()| group.close()).unwrap();
+    assert!(refusal(file.into_inner().unwrap()).contains("unpacks to more than"));
+}

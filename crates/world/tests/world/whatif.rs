@@ -131,3 +131,18 @@ fn a_plan_outside_the_history_is_flagged_and_an_impossible_one_refused() {
         assert!(WORLD.whatif(&PAST, &hold(signal, value, 1)).unwrap_err().to_string().contains(words), "{signal}");
     }
 }
+
+#[test]
+fn of_two_signals_that_move_in_the_same_step_either_follows_the_other_when_it_is_set() {
+    for seed in 1..5 {
+        let speed: Vec<f64> = noise(seed, 100).iter().flat_map(|level| [0.2 + 0.8 * level; 20]).collect();
+        let power = speed.iter().zip(noise(seed + 9, 2000)).map(|(speed, noise)| 10.0 * speed + 0.05 * noise);
+        let history = History::from_iter([hourly("pump/power", power), hourly("pump/speed", speed.clone())]);
+        let world = learn(&history);
+        let [slow, fast] = ["0.3", "0.9"].map(|value| {
+            let answer = world.whatif(&history, &hold("pump/speed", value, 10)).unwrap();
+            answer.estimates.get("pump/power").unwrap().values[9]
+        });
+        assert!((4.0..7.0).contains(&(fast - slow)), "seed {seed}: {slow} and {fast}, where 6 apart is true");
+    }
+}
