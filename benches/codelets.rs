@@ -12,6 +12,8 @@ use gemelo::codelets::{Access, Fields, Listener, Node, Reference, Step, serve};
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     crowd().await;
+    println!("four codelets, from a fifth: median {:.1?}", inner_chain().await);
+    println!("waking an idle thread: median {:.1?}", thread_wake());
     let folder = tempfile::tempdir().unwrap();
     let (sender, receiver) = mpsc::sync_channel(0);
     std::thread::spawn(move || host(sender));
@@ -91,10 +93,47 @@ async fn chain(memories: &[Reference; 5]) -> (Duration, f64) {
         }
         times.push(origin + Duration::from_secs_f64(result.value()[1].as_f64().unwrap()) - start);
     }
-    times.sort();
     let idle = idle().await;
     node.shutdown().await;
-    (times[times.len() / 2], idle)
+    (median(times), idle)
+}
+
+/// The same chain with a stimulus from a codelet on a timer, so that no thread has to be woken first.
+async fn inner_chain() -> Duration {
+    let (node, origin, (sender, times)) = (Node::new().unwrap(), Instant::now(), mpsc::channel());
+    let memories = [0, 1, 2, 3].map(|at| Reference::new(&format!("m{at}"), "process", ""));
+    memories.windows(2).for_each(|pair| add_relay(&node, &pair[0], &pair[1]));
+    let last = move |step: &mut Step| {
+        let sent = step.input("m3").as_f64().map(Duration::from_secs_f64);
+        Ok(sent.iter().try_for_each(|sent| sender.send(origin.elapsed() - *sent))?)
+    };
+    node.add("last", Fields::wired(&["m3"], &[]), move || last.clone()).unwrap();
+    let (mut fields, first) = (Fields::wired(&[], &["m0"]), move |step: &mut Step| {
+        step.output("m0", origin.elapsed().as_secs_f64());
+        Ok(())
+    });
+    fields.timestep = 0.005;
+    node.add("first", fields, move || first).unwrap();
+    tokio::time::sleep(Duration::from_secs(2)).await;
+    node.shutdown().await;
+    median(times.try_iter().collect())
+}
+
+/// What any stimulus from another thread must wait for on this machine.
+fn thread_wake() -> Duration {
+    let (sender, receiver) = mpsc::channel::<Instant>();
+    let sleeper = std::thread::spawn(move || receiver.iter().map(|sent| sent.elapsed()).collect());
+    for _ in 0..300 {
+        std::thread::sleep(Duration::from_millis(5));
+        sender.send(Instant::now()).unwrap();
+    }
+    drop(sender);
+    median(sleeper.join().unwrap())
+}
+
+fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
 }
 
 async fn crowd() {

@@ -75,18 +75,18 @@ impl Http {
     }
 }
 
-fn intake(folder: &Path, broker: u16, count: u64) {
+fn intake(folder: &Path, broker: u16, count: u64, qos: u8) {
     let port = free_port();
     let twin = Process::twin(
         folder,
-        &format!("run --data intake{count} --mqtt mqtt://127.0.0.1:{broker} --listen 127.0.0.1:{port}"),
+        &format!("run --data intake{count}-{qos} --mqtt mqtt://127.0.0.1:{broker} --listen 127.0.0.1:{port}"),
     );
     let mut http = Http::to(port);
     sleep(Duration::from_secs(1));
     let (start, lines): (_, String) = (Instant::now(), (0..count / 4).map(|at| format!("{at}\n")).collect());
     std::fs::write(folder.join("lines"), lines).unwrap();
     let publish = |sensor: usize| {
-        let line = format!("-h 127.0.0.1 -p {broker} -t line/sensor{sensor} -l");
+        let line = format!("-h 127.0.0.1 -p {broker} -q {qos} -t line/sensor{sensor} -l");
         Process(
             Command::new("mosquitto_pub")
                 .args(line.split(' '))
@@ -101,7 +101,7 @@ fn intake(folder: &Path, broker: u16, count: u64) {
     }
     let stored = http.status()["readings"].as_f64().unwrap();
     println!(
-        "MQTT to the store, {stored} of {count} readings: {:.0} a second, {:.0} MB",
+        "MQTT at QoS {qos} to the store, {stored} of {count} readings: {:.0} a second, {:.0} MB",
         stored / start.elapsed().as_secs_f64(),
         twin.usage().unwrap().0
     );
@@ -200,7 +200,9 @@ async fn main() {
         format!("listener {broker} 127.0.0.1\nallow_anonymous true\nmax_queued_messages 0\nset_tcp_nodelay true\n");
     std::fs::write(folder.path().join("broker.conf"), settings).unwrap();
     let _broker = Process::start("mosquitto", folder.path(), "-c broker.conf");
-    [40_000, 400_000].into_iter().for_each(|count| intake(folder.path(), broker, count));
+    for (count, qos) in [(40_000, 0), (400_000, 0), (20_000, 1), (200_000, 1)] {
+        intake(folder.path(), broker, count, qos);
+    }
     home(folder.path(), broker).await;
     year(folder.path());
 }

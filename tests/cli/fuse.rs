@@ -12,7 +12,7 @@ const STEP: Span = Span(10 * Span::MINUTE.0);
 const POWER: &str = "pump/power";
 
 /// The speed wanders between 20 and 40, and from row 1500 on lies `faster` above that.
-fn pump(rows: i64, faster: f64) -> History {
+pub(crate) fn pump(rows: i64, faster: f64) -> History {
     let noise = |row: i64, seed: f64| ((row as f64 * seed).sin() * 43_758.5).fract();
     let speed = |row: i64| {
         30.0 + 7.0 * (row as f64 / 23.0).sin() + 3.0 * noise(-row / 6, 12.9) + if row < 1500 { 0.0 } else { faster }

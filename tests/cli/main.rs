@@ -10,6 +10,7 @@ mod failures;
 mod folder;
 mod fuse;
 mod habits;
+mod manual;
 mod perceive;
 mod reading;
 mod release;

@@ -1,4 +1,4 @@
-//! What users stored with a release still opens whole, and the manual's commands still work.
+//! What users stored with a release still opens whole.
 
 use gemelo::{Config, Twin};
 
@@ -24,14 +24,4 @@ fn the_twin_and_the_store_of_0_1_open_whole() {
     });
     assert_eq!(actions.len(), 68);
     assert!(folder.run("forecast old.twin data --horizon 1h -o -").contains("pump/power:low"));
-}
-
-#[test]
-fn the_commands_of_the_first_hour_work() {
-    let folder = Folder::new();
-    folder.run("demo -o playground");
-    let lines: Vec<&str> =
-        include_str!("../../docs/first-hour.md").lines().filter_map(|line| line.strip_prefix("gemelo ")).collect();
-    assert!(lines.len() >= 10);
-    lines.into_iter().for_each(|line| _ = folder.run(line));
 }

@@ -19,6 +19,10 @@ impl Resampler<'_> {
     /// The mean of `map` over the step that ends at each row: over time where values hold, else over the readings.
     pub(crate) fn mean(&self, map: impl Fn(f64) -> f64) -> Vec<f64> {
         self.rows(|row, before, inside| {
+            // Most rows of a switch or a setting have no reading.
+            if inside.is_empty() && self.sampling == Sampling::OnChange && !self.tabular {
+                return before.map(|at| self.values[at]).filter(|value| !value.is_nan()).map_or(f64::NAN, &map);
+            }
             let (mut sum, mut weight, mut only) = (0.0, 0.0, None);
             let mut add = |value: f64, share: f64| {
                 if !value.is_nan() && share > 0.0 {

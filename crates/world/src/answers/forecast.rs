@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::data::{Channel, Track};
 use crate::estimates::Band;
-use crate::forecast::{Past, lead_in};
+use crate::forecast::{Past, lead_in, remembered_rows};
 use crate::{Estimated, Estimates, Origins, World, WorldError};
 
 impl World {
@@ -19,12 +19,17 @@ impl World {
         let horizon = (horizon.ratio(grid.step).ceil() as usize).max(1);
         self.check_size(origins.len().saturating_mul(horizon))?;
         let (tracks, lead, pinned) = (self.live_tracks(&mut frame), lead_in(&self.rhythm), self.pinned());
-        let before = self.rhythm.calendar(Grid { start: grid.start - grid.step * lead as i64, rows: lead + 1, ..grid });
+        let forgotten = origins[0].saturating_sub(remembered_rows(&self.rhythm));
+        let before = self.rhythm.calendar(Grid {
+            start: grid.time(forgotten) - grid.step * lead as i64,
+            rows: lead + 1,
+            ..grid
+        });
         let led = self
             .models
             .par_iter()
             .zip(&tracks)
-            .map(|(model, track)| model.forecast.with_lead_in(&track.values, &before));
+            .map(|(model, track)| model.forecast.with_lead_in(&track.values[forgotten..], &before));
         let led: Vec<Vec<f32>> = led.collect();
         let shifts: Vec<_> =
             origins.par_iter().map(|origin| self.shifts(&tracks, grid, *origin, horizon, &pinned)).collect();
@@ -37,7 +42,8 @@ impl World {
             let mut estimated = Estimated::empty(&self.schema.signals[at], column);
             for (&origin, shifts) in origins.iter().zip(&shifts) {
                 let ahead = |(at, past): (usize, &Past<'_>)| {
-                    let mut bands = self.models[at].forecast.forecast(past, lead + origin, horizon, &self.channels[at]);
+                    let mut bands =
+                        self.models[at].forecast.forecast(past, lead + origin - forgotten, horizon, &self.channels[at]);
                     for (band, shift) in bands.iter_mut().zip(shifts.get(at).into_iter().flatten()) {
                         *band =
                             pinned[at].map_or_else(|| band.shifted(*shift, self.channels[at].bounds), Band::exactly);

@@ -79,7 +79,7 @@ pub(crate) struct Calendar {
     /// From 0 on Monday to 6.
     pub(crate) weekday: Vec<f32>,
 
-    /// Sines and cosines of the time of day .
+    /// Sines and cosines of the time of day.
     pub(crate) waves: Vec<Vec<f32>>,
 }
 

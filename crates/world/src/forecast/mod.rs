@@ -9,7 +9,7 @@ mod train;
 use gemelo_series::{Span, Time};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use past::Past;
+pub(crate) use past::{Past, remembered_rows};
 pub(crate) use train::{Trial, scored_horizon, train};
 
 use crate::data::{Calendar, Channel, Rhythm};

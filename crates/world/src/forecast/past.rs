@@ -17,6 +17,12 @@ const DAILY: usize = 3 * SHAPE_DAYS.len() + 2;
 pub(super) const SHARED: usize = RECENT + DAILY;
 pub(super) const MOST_LEADERS: usize = 4;
 
+/// The rows before an origin that matter. All memories have faded to under a hundredth by then.
+pub(crate) fn remembered_rows(rhythm: &Rhythm) -> usize {
+    let cycle = rhythm.day.unwrap_or(USUAL_CYCLE);
+    (5.0 * SHAPE_DAYS[3].max(7.0 * SHAPE_WEEKS)) as usize * cycle + WINDOWS[WINDOWS.len() - 1]
+}
+
 /// A channel split into its daily shape and the rest.
 pub(crate) struct Past<'a> {
     pub(super) values: &'a [f32],
@@ -161,10 +167,12 @@ pub(super) fn latest(origin: usize, ahead: usize, cycle: usize) -> Option<usize>
 /// At each row, the fading mean of that row and those whole cycles before it.
 fn cyclic_memory(values: &[f32], cycle: usize, cycles: f32) -> Vec<f32> {
     let mut means = values.to_vec();
-    for row in cycle..values.len() {
-        let gap = values[row] - means[row - cycle];
-        if gap.abs() > 1e-12 {
-            means[row] = means[row - cycle] + gap / cycles.min((row / cycle + 1) as f32);
+    for start in (cycle..values.len()).step_by(cycle) {
+        let ((before, rest), count) = (means.split_at_mut(start), cycles.min((start / cycle + 1) as f32));
+        for (mean, last) in rest.iter_mut().zip(&before[start - cycle..]) {
+            // Without the floor, the mean of a signal at rest would fade into numbers that processors are slow with.
+            let gap = *mean - last;
+            *mean = if gap.abs() > 1e-12 { last + gap / count } else { *mean };
         }
     }
     means
