@@ -190,3 +190,32 @@ fn without_a_law_or_an_input_the_power_still_follows_a_forced_speed() {
     assert!(error < 10.0, "{error} off, of 110: {warnings}");
     assert_eq!(whatif_error(&TWIN, 38.0).1, "");
 }
+
+#[test]
+fn a_model_that_is_too_rough_for_a_student_is_kept_as_a_table() {
+    struct Ripple;
+    impl gemelo::DomainModel for Ripple {
+        fn inputs(&self) -> Vec<String> {
+            vec!["pump/speed".into()]
+        }
+        fn outputs(&self) -> Vec<String> {
+            vec![POWER.into()]
+        }
+        fn run(&mut self, rows: &[Vec<f64>], _: f64) -> Result<Vec<Vec<f64>>, String> {
+            Ok(rows.iter().map(|row| vec![ripple(row[0])]).collect())
+        }
+    }
+    fn ripple(speed: f64) -> f64 {
+        50.0 + 20.0 * (9.0 * speed).sin()
+    }
+    let mut history = pump(1500, 0.0);
+    history.series[1].values = history.series[0].values.iter().map(|speed| ripple(*speed)).collect();
+    let twin = Twin::learn(&history, &Config::default()).unwrap();
+    let fused = twin.fuse(&history, &mut [gemelo::Candidate::model("ripple", Ripple)], &Default::default()).unwrap();
+    assert!(!fused.world().fusion()[0].distillation.as_ref().unwrap().is_faithful);
+    for speed in [25.0, 30.3, 50.0] {
+        let plan = Plan::Hold(vec![("pump/speed".into(), speed.to_string())], STEP);
+        let power = fused.world().whatif(&history, &plan).unwrap().estimates.get(POWER).unwrap().values[0];
+        assert!((power - ripple(speed)).abs() < 3.0, "{speed}: {power}");
+    }
+}

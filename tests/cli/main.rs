@@ -13,6 +13,7 @@ mod habits;
 mod manual;
 mod perceive;
 mod reading;
+mod relearning;
 mod release;
 mod replay;
 

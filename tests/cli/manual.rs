@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use gemelo::house::START;
+use gemelo::house::{Diary, START};
 use gemelo::{Config, History, House, Series, Span, Time, Twin};
 
 use crate::Folder;
@@ -14,8 +14,10 @@ const NEEDS_MORE: [&str; 3] = ["://", ".mp4", ".fmu"];
 /// The files that the pages speak of.
 static FILES: LazyLock<Folder> = LazyLock::new(|| {
     let (folder, end) = (Folder::new(), START + Span::DAY * 10);
-    let all: History =
-        House::new(17, 0).history().series.into_iter().chain(crate::fuse::pump(17 * 144, 0.0).series).collect();
+    let mut diary = Diary::new(1);
+    diary.hall(START, 17, ["binary_sensor.porch_motion", "sensor.porch_illuminance", "light.porch"]);
+    let parts = [House::new(17, 0).history(), crate::fuse::pump(17 * 144, 0.0), diary.history()];
+    let all: History = parts.into_iter().flat_map(|part| part.series).collect();
     let plan = [Series::numbers("living/setpoint", [1, 6].map(|hour| (end + Span::HOUR * hour, 22.0)))];
     let hum = [Series::numbers("hum", (0..30_000).map(|at| (Time(at * 83), (at as f64 * 0.3).sin())))];
     let histories = [

@@ -18,6 +18,7 @@ const LAMP: &str = "input_boolean.lamp";
 fn export(diary: &Diary, habits: usize) -> String {
     let mut config = Config::default();
     (config.timezone, config.step) = (Some("Europe/Berlin".into()), Some(Span::HOUR));
+    config.location = "52.52,13.405".parse().ok();
     let twin = Twin::learn(&diary.history(), &config).unwrap();
     assert_eq!(twin.behaviour().chosen(&Choice::Offered).unwrap().len(), habits, "{:#?}", twin.behaviour().habits());
     automations_yaml(twin.behaviour(), &Choice::Offered).unwrap()
@@ -89,4 +90,38 @@ fn a_level_a_wait_and_a_time_of_day_each_act() {
     eventually("the blinds are down", 90, || hub.state("input_boolean.blinds") == "on");
     eventually("the porch is lit", 90, || hub.state("input_boolean.porch") == "on");
     hub.install("[]");
+}
+
+#[test]
+#[ignore = "needs Home Assistant"]
+fn a_habit_that_follows_the_sun_acts_after_sunset() {
+    const PORCH: &str = "input_boolean.porch";
+    // Berlin's sunsets, every ten days from 5 January, in minutes after 15:00 UTC.
+    let (hub, mut diary, sunsets) = (Hub::take(), Diary::new(1), [8.5, 22.5, 39.5, 58.0, 77.0, 96.0]);
+    for day in 0..50 {
+        let (at, share) = (day / 10, (day % 10) as f64 / 10.0);
+        let seconds = 60.0 * (930.0 + sunsets[at] + share * (sunsets[at + 1] - sunsets[at]));
+        let (lit, length) = (diary.seconds(seconds, seconds + 100.0), diary.seconds(600.0, 20_000.0));
+        diary.pulse(START + Span::DAY * day as i64 + lit, PORCH, length);
+    }
+    let yaml = export(&diary, 1);
+    let minutes: f64 = yaml.split(" min after sunset").next().unwrap().rsplit(' ').next().unwrap().parse().unwrap();
+
+    // The home moves along the equator, where a degree is four minutes, until the habit is due in about a minute.
+    let place = |latitude: f64, longitude: f64| {
+        hub.post("services/homeassistant/set_location", json!({ "latitude": latitude, "longitude": longitude }));
+        sleep(Duration::from_secs(1));
+    };
+    place(0.0, 0.0);
+    let sunset: jiff::Timestamp =
+        hub.get("states/sun.sun")["attributes"]["next_setting"].as_str().unwrap().parse().unwrap();
+    let too_late = jiff::Timestamp::now().duration_until(sunset).as_secs_f64() / 60.0 + minutes - 1.0;
+    place(0.0, (too_late / 4.0 + 180.0).rem_euclid(360.0) - 180.0);
+    hub.switch(PORCH, "off");
+    hub.install(&yaml);
+    sleep(Duration::from_secs(5));
+    assert_eq!(hub.state(PORCH), "off");
+    eventually("the porch is lit", 120, || hub.state(PORCH) == "on");
+    hub.install("[]");
+    place(52.5, 13.4);
 }

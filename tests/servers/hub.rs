@@ -50,13 +50,23 @@ impl Hub {
         self.get(&format!("states/{entity}"))["state"].as_str().unwrap_or_default().to_owned()
     }
 
-    pub(crate) fn rename(&self, entity: &str, name: &str) {
+    /// Takes away a state that was reported.
+    pub(crate) fn forget(&self, entity: &str) {
+        let request = self.client.delete(format!("{}/api/states/{entity}", setting("HA_URL")));
+        request.bearer_auth(setting("HA_TOKEN")).send().unwrap().error_for_status().unwrap();
+    }
+
+    /// A request that only the WebSocket takes.
+    pub(crate) fn call(&self, request: Value) -> Value {
         let hub = gemelo_connect::home_assistant::Hub::new(&setting("HA_URL"), &setting("HA_TOKEN")).unwrap();
-        let request = json!({ "type": "config/entity_registry/update", "entity_id": entity, "new_entity_id": name });
         tokio::runtime::Runtime::new().unwrap().block_on(async {
             let connection = hub.connect().await.unwrap();
             connection.0.call(request).await.unwrap()
-        });
+        })
+    }
+
+    pub(crate) fn rename(&self, entity: &str, name: &str) {
+        self.call(json!({ "type": "config/entity_registry/update", "entity_id": entity, "new_entity_id": name }));
         crate::eventually("it has its new name", 20, || !self.state(name).is_empty());
     }
 

@@ -29,6 +29,9 @@ fn every_page_of_the_demo_works_and_the_api_keeps_to_its_description() {
     browser.write("//*[@name = 'value']", "-5");
     browser.press("Show");
     browser.sees("If not");
+    browser.write("//select[@name = 'entity']", "living");
+    browser.write("//form[.//select[@name = 'entity']]//input[@name = 'duration']", "\u{e007}");
+    browser.find("//h2/a[. = 'living/heater']");
     browser.press("Alarms");
     browser.press("Dismiss");
     browser.sees("Dismissed");

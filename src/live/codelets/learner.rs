@@ -8,7 +8,7 @@ use gemelo_series::plural;
 
 use crate::live::records::STATE;
 use crate::live::{ALARMS, Decision, Live, Notice};
-use crate::{Config, Error, FaultKind, Form, History, Kind, Period, Progress, Span, Time, Twin};
+use crate::{Alarm, Config, Error, FaultKind, Form, History, Kind, Period, Progress, Span, Time, Twin, World};
 
 /// The readings that some signal needs before a first twin is tried.
 const ENOUGH: usize = 300;
@@ -68,7 +68,7 @@ impl Learner {
         })?;
         let config = self.config()?;
         crate::overrides::apply(&config, &mut history)?;
-        leave_out_faults(&mut history, &notices);
+        current.iter().for_each(|twin| leave_out_faults(&mut history, twin.world(), &notices));
         let outcome = self.relearn(current.as_deref(), &history, &config, is_forced);
         live.write(|writer| writer.put(STATE, "learned", None, &(stored.end, acceptances)))?;
         self.say(outcome.unwrap_or_else(|error| format!("Not learned: {error}")));
@@ -154,16 +154,15 @@ impl Codelet for Learner {
 }
 
 /// A fault is not learned unless it was accepted, and then what its sensor read before it is not.
-fn leave_out_faults(history: &mut History, notices: &[Notice]) {
-    for series in &mut history.series {
-        let period = |Notice { alarm, decision, .. }: &Notice| match (decision, alarm.kind) {
-            (_, FaultKind::Silent) | (Some(Decision::Accept), FaultKind::Process) => None,
-            (Some(Decision::Accept), _) => Some(Period { start: Time(i64::MIN), end: alarm.start }),
-            _ => Some(Period { start: alarm.start, end: alarm.end.unwrap_or(Time(i64::MAX)) }),
-        };
-        series.blank(
-            &notices.iter().filter(|notice| notice.alarm.signal == series.name).filter_map(period).collect::<Vec<_>>(),
-        );
+fn leave_out_faults(history: &mut History, world: &World, notices: &[Notice]) {
+    let (accepted, others): (Vec<&Notice>, Vec<&Notice>) =
+        notices.iter().partition(|notice| notice.decision == Some(Decision::Accept));
+    let before =
+        |notice: &Notice| Alarm { start: Time(i64::MIN), end: Some(notice.alarm.start), ..notice.alarm.clone() };
+    let outdated = accepted.into_iter().filter(|notice| notice.alarm.kind != FaultKind::Process).map(before);
+    let faults: Vec<Alarm> = others.into_iter().map(|notice| notice.alarm.clone()).chain(outdated).collect();
+    if !faults.is_empty() {
+        *history = world.without_faults(history, &faults);
     }
 }
 
@@ -208,29 +207,40 @@ fn held_out_error(twin: &Twin, history: &History, cut: Time) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Alarm, Series};
+    use crate::Series;
 
     #[test]
-    fn a_drift_is_not_learned_until_it_is_accepted_and_then_only_what_follows_is() {
-        let alarm = Alarm {
-            signal: "plug".into(),
-            entity: "plug".into(),
-            kind: FaultKind::Drift,
-            start: Time(5),
-            raised: Time(7),
-            end: None,
-            expected: 0.0,
-            measured: None,
-            unit: None,
-            neighbours: Vec::new(),
-        };
-        for (decision, learned) in [(None, 0..5), (Some(Decision::Dismiss), 0..5), (Some(Decision::Accept), 5..10)] {
-            let mut history: History =
-                [Series::numbers("plug", (0..10).map(|at| (Time(at), at as f64)))].into_iter().collect();
-            leave_out_faults(&mut history, &[Notice { id: String::new(), alarm: alarm.clone(), decision }]);
-            assert!(
-                history.series[0].values.iter().filter(|value| !value.is_nan()).map(|value| *value as i32).eq(learned)
-            );
+    fn a_fault_is_not_learned_until_it_is_accepted_and_then_only_what_follows_is() {
+        let hour = |at: i64| Time(0) + Span::HOUR * at;
+        let series = |name: &str| Series::numbers(name, (0..100).map(|at| (hour(at), (at as f64).sin())));
+        let history: History = ["plug/power", "plug/heat"].map(series).into_iter().collect();
+        let twin = Twin::learn(&history, &Config::default()).unwrap();
+        let cases = [
+            (FaultKind::Drift, None, [0..60, 0..100]),
+            (FaultKind::Drift, Some(Decision::Dismiss), [0..60, 0..100]),
+            (FaultKind::Drift, Some(Decision::Accept), [60..100, 0..100]),
+            (FaultKind::Process, None, [0..60, 0..60]),
+            (FaultKind::Process, Some(Decision::Accept), [0..100, 0..100]),
+        ];
+        for (kind, decision, learned) in cases {
+            let alarm = Alarm {
+                signal: "plug/power".into(),
+                entity: "plug".into(),
+                kind,
+                start: hour(60),
+                raised: hour(70),
+                end: None,
+                expected: 0.0,
+                measured: None,
+                unit: None,
+                neighbours: Vec::new(),
+            };
+            let mut left = history.clone();
+            leave_out_faults(&mut left, twin.world(), &[Notice { id: String::new(), alarm, decision }]);
+            for (series, hours) in left.series.iter().zip(learned) {
+                let known = series.times.iter().zip(&series.values).filter(|(_, value)| !value.is_nan());
+                assert!(known.map(|(time, _)| *time).eq(hours.map(hour)), "{kind:?} {decision:?} {}", series.name);
+            }
         }
     }
 }

@@ -9,7 +9,7 @@ use gemelo::house::{Diary, START};
 use gemelo::{Config, House, Span, Twin};
 use serde_json::json;
 
-use super::Running;
+use super::{Running, stored};
 use crate::server::{Server, free_port};
 use crate::{Folder, eventually};
 
@@ -49,11 +49,6 @@ impl Broker {
 }
 
 const OPEN: &str = "allow_anonymous true";
-
-fn stored(folder: &Folder, signal: &str) -> Vec<f64> {
-    let history = gemelo::read(&[folder.path("gemelo-data")], &Config::default()).unwrap_or_default();
-    history.get(signal).map(|series| series.values.clone()).unwrap_or_default()
-}
 
 #[test]
 #[ignore = "needs Mosquitto"]

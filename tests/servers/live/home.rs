@@ -6,10 +6,10 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use gemelo::house::{Diary, START};
-use gemelo::{Config, Span, Twin};
+use gemelo::{Config, Span, Time, Twin};
 use serde_json::json;
 
-use super::Running;
+use super::{Running, stored};
 use crate::hub::Hub;
 use crate::{Folder, eventually, setting};
 
@@ -65,8 +65,7 @@ fn it_learns_from_the_recorder_shows_a_virtual_sensor_and_fills_a_gap() {
     std::fs::write(folder.path("live.toml"), "include = ['sensor.tank_*']\n[live]\nannounce = []").unwrap();
     let _twin = connected(&folder, &setting("HA_CLIENT_TOKEN"), &options);
     eventually("the gap is filled", 60, || {
-        let stored = gemelo::read(&[folder.path("gemelo-data")], &Config::default()).unwrap();
-        stored.get("sensor.tank_bottom").unwrap().values.iter().filter(|value| **value == 11.5).count() == 1
+        stored(&folder, "sensor.tank_bottom").iter().filter(|value| **value == 11.5).count() == 1
     });
     eventually("the virtual sensor is removed", 30, || hub.state("sensor.gemelo_tank_top").is_empty());
 }
@@ -106,12 +105,16 @@ fn an_allowed_habit_switches_the_lamp_and_one_that_is_not_does_not() {
 fn a_large_home_is_followed_through_a_rename_and_a_restart_and_our_own_sensors_stay_out() {
     const BLINDS: &str = "input_boolean.blinds";
     let (hub, folder) = (Hub::take(), Folder::new());
-    for at in 0..20 {
-        hub.post(
-            &format!("states/update.large_{at}"),
-            json!({ "state": "off", "attributes": { "notes": "x".repeat(1 << 20) } }),
-        );
-    }
+    let large = |at: usize| format!("update.large_{at}");
+    let megabyte = json!({ "state": "off", "attributes": { "notes": "x".repeat(1 << 20) } });
+    (0..70).for_each(|at| hub.post(&format!("states/{}", large(at)), megabyte.clone()));
+    let refused = connected(&folder, &setting("HA_CLIENT_TOKEN"), "--data other");
+    eventually("the limit is named", 30, || refused.get("/api/status")["parts"].to_string().contains("over 64 MB"));
+    (20..70).for_each(|at| hub.forget(&large(at)));
+    sleep(Duration::from_secs(3));
+    assert!(refused.get("/api/status")["parts"]["home_assistant"].is_string(), "it asked again at once");
+    drop(refused);
+
     hub.report("sensor.gemelo_echo", 1);
     hub.switch(BLINDS, "off");
     let twin = connected(&folder, &setting("HA_CLIENT_TOKEN"), "").with("home_assistant");
@@ -129,4 +132,42 @@ fn a_large_home_is_followed_through_a_rename_and_a_restart_and_our_own_sensors_s
     becomes("off");
     hub.switch(BLINDS, "on");
     becomes("on");
+}
+
+#[test]
+#[ignore = "needs Home Assistant"]
+fn a_user_who_may_only_read_gets_statistics_and_then_states() {
+    const ROOM: &str = "sensor.room_temperature";
+    let (hub, folder) = (Hub::take(), Folder::new().with("live.toml", format!("include = ['{ROOM}']")));
+    let hour = |ago: i64| Time((jiff::Timestamp::now().as_second() / 3600 - ago) * Span::HOUR.0);
+    let means: Vec<_> = (0..24).map(|at| json!({ "start": hour(2000 - at), "mean": 100 + at })).collect();
+    let about = json!({
+        "statistic_id": ROOM, "source": "recorder", "name": null, "unit_of_measurement": "°C", "unit_class": "temperature",
+        "mean_type": 1, "has_sum": false,
+    });
+    hub.call(json!({ "type": "recorder/import_statistics", "metadata": about, "stats": means }));
+    let ask = json!({ "type": "recorder/statistics_during_period", "statistic_ids": [ROOM], "start_time": hour(2000), "period": "hour" });
+    eventually("the recorder has them", 20, || hub.call(ask.clone())[ROOM][23].is_object());
+
+    let twin = connected(&folder, &setting("HA_READER_TOKEN"), "live.toml").with("home_assistant");
+    hub.post("services/input_number/set_value", json!({ "entity_id": "input_number.room_temperature", "value": 17.5 }));
+    eventually("it follows", 10, || twin.value(ROOM)["value"] == 17.5);
+    assert_eq!(stored(&folder, ROOM)[..24], (100..124).map(f64::from).collect::<Vec<_>>());
+}
+
+#[test]
+#[ignore = "needs Home Assistant"]
+fn a_flood_of_events_while_it_learns_and_then_a_restart_lose_none() {
+    const COUNT: u32 = 8000;
+    let (hub, folder) = (Hub::take(), Folder::new().with("live.toml", "include = ['sensor.flood']"));
+    let twin = connected(&folder, &setting("HA_CLIENT_TOKEN"), "live.toml").with("home_assistant");
+    let level = |at: u32| f64::from(at * 37 % 8009);
+    (0..COUNT - 5).for_each(|at| hub.report("sensor.flood", level(at)));
+    eventually("it has learned meanwhile", 60, || twin.get("/api/status")["twin"].is_string());
+    hub.restart();
+    // These are likely to come before it has connected again.
+    (COUNT - 5..COUNT).for_each(|at| hub.report("sensor.flood", level(at)));
+    let numbers = || stored(&folder, "sensor.flood").into_iter().filter(|value| !value.is_nan()).collect::<Vec<_>>();
+    eventually("all are stored", 90, || numbers().len() >= COUNT as usize);
+    assert!(numbers().into_iter().eq((0..COUNT).map(level)));
 }

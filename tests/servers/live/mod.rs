@@ -50,6 +50,12 @@ impl Running {
     }
 }
 
+/// A signal's values in the store.
+fn stored(folder: &Folder, signal: &str) -> Vec<f64> {
+    let history = gemelo::read(&[folder.path("gemelo-data")], &gemelo::Config::default()).unwrap_or_default();
+    history.get(signal).map(|series| series.values.clone()).unwrap_or_default()
+}
+
 #[test]
 #[ignore = "needs ffmpeg and MediaMTX"]
 fn a_camera_that_drops_is_a_signal_and_is_taken_up_again() {
