@@ -35,6 +35,8 @@ pub enum Error {
     NotATwin(PathBuf),
     #[error("{}: the twin is cut short or damaged; copy it again, or learn it anew", .0.display())]
     DamagedTwin(PathBuf),
+    #[error("{}: not written, since the twin could not answer; `gemelo inspect` shows any readings that are too large to compute with", .0.display())]
+    UnsoundTwin(PathBuf),
     #[error("{}: the twin has format {found}, and this gemelo reads up to {known}; upgrade gemelo", path.display())]
     NewerTwin { path: PathBuf, found: u32, known: u32 },
 }

@@ -4,7 +4,7 @@ use gemelo_series::unit::{self, Conversion};
 use gemelo_series::{UnknownName, listed};
 use globset::{GlobBuilder, GlobMatcher};
 
-use crate::{Config, Error, History, Kind};
+use crate::{Config, Error, History, Kind, Signal};
 
 pub(crate) fn apply(config: &Config, history: &mut History) -> Result<(), Error> {
     let names: Vec<String> = history.series.iter().map(|series| series.name.clone()).collect();
@@ -39,6 +39,13 @@ pub(crate) fn apply(config: &Config, history: &mut History) -> Result<(), Error>
                 )));
             }
             history.series[at].kind = Some(*kind);
+            let is_no_share = |signal: Signal| signal.states.is_empty() && (signal.low < 0.0 || signal.high > 1.0);
+            if *kind == Kind::OnOff && is_no_share(Signal::of(&history.series[at])) {
+                return Err(Error::Config(format!(
+                    "`{}` has numbers outside 0 to 1, so it cannot be on/off; make it a `category`, or narrow the pattern `{pattern}`",
+                    names[at]
+                )));
+            }
         }
     }
     let mut units = vec![None; names.len()];

@@ -107,7 +107,7 @@ impl Twin {
         let known = config.library.as_deref().map(library::open).transpose()?.unwrap_or_default();
         let (world, reuse) =
             make(&LearnOptions { library: known.iter().map(Self::world).collect(), ..config.learn_options()? })?;
-        debug_assert!(world.is_sound());
+
         let folder = config.library.as_deref().filter(|_| !reuse.learned.is_empty());
         let twin = Self { provenance, behaviour: behaviour(&world)?, world, reuse: Some(reuse) };
         folder.map_or(Ok(()), |folder| library::add(folder, &twin)).map(|()| twin)
@@ -128,7 +128,7 @@ impl Twin {
             let (provenance, world) = (parts.get("provenance")?, parts.get::<World>("world")?);
             let world = world.with_fusion(&parts.get_or_default::<Vec<Fused>>("fusion")?);
             let behaviour: Behaviour = parts.get_or_default("behaviour")?;
-            (world.is_sound() && behaviour.is_sound()).then_some(Self { provenance, world, behaviour, reuse: None })
+            Some(Self { provenance, world, behaviour, reuse: None }).filter(Self::is_sound)
         })?;
         twin.map_err(|fault| match fault {
             Fault::Foreign => Error::NotATwin(path.into()),
@@ -145,9 +145,17 @@ impl Twin {
     /// Saves the twin. A file that is already there stays whole until the new one is.
     ///
     /// # Errors
-    /// If the file cannot be written.
+    /// If the file cannot be written, or could not be opened again.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        TWIN.write(&self.body(), path.as_ref())
+        if self.is_sound() {
+            TWIN.write(&self.body(), path.as_ref())
+        } else {
+            Err(Error::UnsoundTwin(path.as_ref().into()))
+        }
+    }
+
+    fn is_sound(&self) -> bool {
+        self.world.is_sound() && self.behaviour.is_sound()
     }
 
     pub(crate) fn body(&self) -> Body {

@@ -7,6 +7,9 @@ use gemelo_store::{FILE, Reader, StoreError};
 
 use crate::Error;
 
+/// Names that start like this are of drafts, which may be gone in a moment.
+const DRAFT: &str = ".gemelo";
+
 /// Copies the store, the twins, the controls, the memories and the user's codelets into a new folder, which appears only
 /// once it is whole.
 ///
@@ -20,8 +23,9 @@ pub fn backup(data: &Path, copy: &Path) -> Result<(), Error> {
     if copy.exists() {
         return Err(failed(io::Error::other("it exists already; name a new folder")));
     }
-    let draft =
-        std::path::absolute(copy).and_then(|own| tempfile::tempdir_in(own.parent().unwrap_or(&own))).map_err(failed)?;
+    let draft = std::path::absolute(copy)
+        .and_then(|own| tempfile::TempDir::with_prefix_in(DRAFT, own.parent().unwrap_or(&own)))
+        .map_err(failed)?;
     std::fs::set_permissions(draft.path(), std::os::unix::fs::PermissionsExt::from_mode(0o700)).map_err(failed)?;
     Reader::open(&file)?.copy_to(&draft.path().join(FILE))?;
     let is_kept = |name: &Path| {
@@ -29,24 +33,27 @@ pub fn backup(data: &Path, copy: &Path) -> Result<(), Error> {
             name.extension().is_some_and(|ending| ["twin", "json", "memory", "ini"].iter().any(|own| ending == *own));
         is_file || ["twins", "codelets", "memories"].iter().any(|own| name == *own)
     };
-    copy_from(data, draft.path(), &is_kept).map_err(failed)?;
+    copy_from(data, draft.path(), &is_kept, true).map_err(failed)?;
     std::fs::rename(draft.path(), copy).map_err(failed)
 }
 
-/// Copies the entries of a folder whose names pass the test, with all that is in them. Connections stay connections.
-fn copy_from(folder: &Path, into: &Path, is_kept: &dyn Fn(&Path) -> bool) -> io::Result<()> {
+/// Copies the entries of a folder whose names pass the test, with all that is in them. Symbolic links among the user's
+/// codelets stay links, since they may lead to a whole Python installation.
+fn copy_from(folder: &Path, into: &Path, is_kept: &dyn Fn(&Path) -> bool, follows_links: bool) -> io::Result<()> {
     for entry in folder.read_dir()? {
-        let entry = entry?;
-        let (kind, to) = (entry.file_type()?, into.join(entry.file_name()));
-        if !is_kept(entry.file_name().as_ref()) {
-        } else if kind.is_dir() {
-            // Files whose names start like this are drafts, which may be gone in a moment.
-            let is_lasting = |name: &Path| !name.to_string_lossy().starts_with(".gemelo");
-            std::fs::create_dir(&to).and_then(|()| copy_from(&entry.path(), &to, &is_lasting))?;
+        let (name, from) = entry.map(|entry| (entry.file_name(), entry.path()))?;
+        if !is_kept(name.as_ref()) {
+            continue;
+        }
+        let (kind, to) = (if follows_links { from.metadata()? } else { from.symlink_metadata()? }, into.join(&name));
+        if kind.is_dir() {
+            let is_lasting = |name: &Path| !name.to_string_lossy().starts_with(DRAFT);
+            std::fs::create_dir(&to)?;
+            copy_from(&from, &to, &is_lasting, follows_links && name != "codelets")?;
         } else if kind.is_symlink() {
-            std::os::unix::fs::symlink(entry.path().read_link()?, to)?;
+            std::os::unix::fs::symlink(from.read_link()?, to)?;
         } else if kind.is_file() {
-            std::fs::copy(entry.path(), to)?;
+            std::fs::copy(from, to)?;
         }
     }
     Ok(())

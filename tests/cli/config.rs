@@ -39,3 +39,14 @@ fn an_unknown_key_or_value_names_its_line_and_the_right_one() {
 fn a_pattern_that_matches_nothing_is_reported() {
     assert!(with_config("exclude = ['rsi']").run("inspect a.csv --config gemelo.toml").contains("nearest: rssi"));
 }
+
+#[test]
+fn a_kind_that_does_not_suit_the_readings_is_refused_or_gives_a_twin_that_opens() {
+    let learn = "learn a.csv -o a.twin --config gemelo.toml";
+    assert!(with_config("[kinds]\nt2 = 'on_off'").fail(learn, 1).contains("`t2` has numbers outside 0 to 1"));
+    let rows: String = (0..200).map(|row| format!("{},{},{},\n", 1_800_000_000 + 60 * row, row % 7, -row)).collect();
+    let folder = with_config("[kinds]\nfalls = 'meter'\nempty = 'category'")
+        .with("a.csv", format!("time,t,falls,empty\n{rows}"));
+    folder.run(learn);
+    assert!(folder.run("show a.twin").contains("falls"));
+}

@@ -44,3 +44,12 @@ fn a_wrong_call_exits_with_two() {
     assert!(folder.fail("inspect house.csv --timezone Mars/Olympus", 2).contains("not a time zone"));
     assert!(folder.fail("learn house.csv", 2).contains("--output"));
 }
+
+#[test]
+fn a_twin_that_would_not_open_never_replaces_one_that_does() {
+    let rows: String =
+        (0..200).map(|row| format!("{},{},{}e308\n", 1_800_000_000 + 60 * row, row % 7, row % 3 - 1)).collect();
+    let folder = Folder::with_house().with("huge.csv", format!("time,t,huge\n{rows}"));
+    assert!(folder.fail("learn huge.csv -o house.twin", 1).contains("too large to compute with"));
+    assert!(std::fs::read(folder.path("house.twin")).unwrap() == HOUSE[1]);
+}

@@ -50,7 +50,7 @@ impl Signal {
             high: 0.0,
             missing_codes: Vec::new(),
         };
-        if series.states.is_empty() && series.kind != Some(Kind::Category) {
+        if series.states.is_empty() && (series.kind != Some(Kind::Category) || series.known().next().is_none()) {
             signal.describe_numbers(series);
         } else {
             signal.describe_words(series);
@@ -110,7 +110,7 @@ impl Signal {
     /// The values of `series` in this signal's terms, and the states that they count: its own, then any new ones.
     ///
     /// Returns `None` if the series is in a unit of another quantity, holds words where numbers were learned, or
-    /// numbers other than 0 and 1 where the words of a switch were.
+    /// numbers outside 0 to 1 where the words of a switch were.
     pub fn decode(&self, series: &Series) -> Option<(Vec<f64>, Vec<String>)> {
         let by_word = |meaning: &dyn Fn(&str) -> Option<f64>| {
             let table: Vec<f64> = series.states.iter().map(|state| meaning(state)).collect::<Option<_>>()?;
@@ -128,7 +128,7 @@ impl Signal {
             }
             (_, false) => None,
             (Kind::OnOff, true)
-                if !self.states.is_empty() && series.known().any(|value| value != 0.0 && value != 1.0) =>
+                if !self.states.is_empty() && series.known().any(|value| !(0.0..=1.0).contains(&value)) =>
             {
                 None
             }

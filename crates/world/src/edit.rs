@@ -221,6 +221,7 @@ impl Editor<'_> {
         let mut known: Vec<&str> = signals.iter().map(|signal| signal.entity.as_str()).collect();
         known.dedup();
         UnknownName::find("new entity in the history", name, known)?;
+        self.added.retain(|signal| signal.entity != name);
         self.added.extend(signals.into_iter().filter(|signal| signal.entity == name));
         self.world.design.removed.retain(|removed| removed != name);
         Ok(())

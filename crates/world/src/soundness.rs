@@ -20,7 +20,7 @@ impl Size {
 }
 
 impl World {
-    /// Whether it can answer without fault. One that was learned or edited always can; ask this of one that was read.
+    /// Whether it can answer without fault. Ask this of one that was read, and before one is stored.
     pub fn is_sound(&self) -> bool {
         let (signals, size) =
             (&self.schema.signals, Size { channels: self.channels.len(), waves: 2 * self.rhythm.harmonics.min(99) });
@@ -33,9 +33,9 @@ impl World {
         self.schema.is_sound()
             && self.rhythm.is_sound(self.schema.step)
             && (self.grid.step == self.schema.step
-                && self.grid.rows > 0
-                && self.grid.checked(1).is_ok()
-                && self.grid.start.is_sound())
+                && (1..1 << 48).contains(&self.grid.rows)
+                && self.grid.start.is_sound()
+                && self.grid.end().is_sound())
             && (0.0..=1e3).contains(&self.scored_horizon.ratio(self.schema.step))
             && signals.iter().all(|signal| entities.contains(&signal.entity))
             && self.design.pinned.iter().all(is_pinned_whole)

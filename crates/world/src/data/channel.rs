@@ -145,12 +145,7 @@ impl Channel {
 
     pub(crate) fn is_sound(&self) -> bool {
         let ((low, high), (least, most)) = (self.seen, self.bounds);
-        (self.mean + self.deviation + high - low).is_finite()
-            && self.deviation > 0.0
-            && low <= high
-            && least <= most
-            && least <= high
-            && low <= most
+        (self.mean + self.deviation + high - low).is_finite() && self.deviation > 0.0 && low <= high && least <= most
     }
 }
 

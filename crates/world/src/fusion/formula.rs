@@ -1,6 +1,6 @@
 //! `pump/power = k * {pump/speed}^3`: reading and evaluating it.
 
-use gemelo_series::{Schema, words};
+use gemelo_series::{Schema, Signal, words};
 use serde::{Deserialize, Serialize};
 
 use super::Input;
@@ -80,12 +80,17 @@ impl Formula {
     /// A signal whose name is spelled out by its constants, or any signal if it uses none.
     pub(super) fn unbraced<'a>(&self, schema: &'a Schema) -> Option<&'a str> {
         let is_constant = |word: &str| self.constants.iter().any(|(name, _)| name.eq_ignore_ascii_case(word));
-        let is_spelled = |name: &str| name.len() > 2 && words(name).next().is_some() && words(name).all(is_constant);
-        let spelled = schema
-            .signals
-            .iter()
-            .find(|signal| is_spelled(&signal.name) || is_spelled(signal.feature()) && self.inputs.is_empty());
-        spelled.or(schema.signals.first().filter(|_| self.inputs.is_empty())).map(|signal| signal.name.as_str())
+        let is_spelled = |name: &str| words(name).next().is_some() && words(name).all(is_constant);
+        // Beside a signal in braces, a short word is more likely a constant.
+        let is_meant = |signal: &&Signal| match self.inputs[..] {
+            [] => is_spelled(&signal.name) || is_spelled(signal.feature()),
+            _ => {
+                signal.name.len() > 2
+                    && is_spelled(&signal.name)
+                    && !self.inputs.iter().any(|input| input.signal == signal.name)
+            }
+        };
+        schema.signals.iter().find(is_meant).map(|signal| signal.name.as_str())
     }
 
     /// Its value, given that of each of its inputs by place.

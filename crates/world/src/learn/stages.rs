@@ -110,7 +110,7 @@ impl Material {
             bridges,
             fusion: Vec::new(),
         };
-        debug_assert!(world.is_sound());
+
         (world, reuse)
     }
 

@@ -61,12 +61,13 @@ fn an_entity_is_added_from_newer_history_and_only_its_neighbours_are_learned_aga
     let (smaller, _) = edited(Edit::Remove("bathroom".into()), None);
     let (world, reuse) = smaller
         .edit(
-            &[Edit::Add("bathroom".into())],
+            &[Edit::Add("bathroom".into()), Edit::Add("bathroom".into())],
             Some(&TRUTH.during(|time| time > NOW - Span::DAY * 7)),
             &LearnOptions::default(),
         )
         .unwrap();
     assert!(reuse.learned.contains(&"bedroom".to_owned()) && reuse.reused.contains(&"outside".to_owned()), "{reuse:?}");
+    assert!(world.is_sound(), "it was named twice");
     assert!(warming(&world, "bathroom", "bathroom") > 3.0 && warming(&world, "bathroom", "bedroom") > 0.3);
 }
 

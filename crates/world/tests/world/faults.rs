@@ -106,6 +106,15 @@ fn sensors_that_froze_together_are_trusted_again_once_they_move() {
 }
 
 #[test]
+fn a_stuck_sensor_that_moves_again_but_reads_wrong_keeps_its_alarm() {
+    let frozen = halls(|_, _, value| value).series[4].values[3500];
+    let fault = |row: usize, value: f64| if row < 3600 { frozen } else { value + 3.0 };
+    let found =
+        alarms(&HALLS, &halls(|row, sensor, value| if sensor == 4 && row >= 3500 { fault(row, value) } else { value }));
+    assert!(matches!(&found[..], [only] if only.signal == "hall1/t1" && only.end.is_none()), "{found:#?}");
+}
+
+#[test]
 fn a_wind_that_swings_around_north_is_not_stuck() {
     let turns = noise(7, ROWS).into_iter().enumerate();
     let wind = turns.map(|(row, draw)| if row < 3500 { (16.0 * draw).floor() * 22.5 } else { [45.0, 315.0][row % 2] });

@@ -32,16 +32,31 @@ impl Detector<'_> {
             && (repeats > watch.longest_rest || !watch.resting.contains(&state.readings[0]))
     }
 
+    /// Whether most of what a channel is expected from has a stuck sensor's alarm itself.
+    fn has_stuck_witnesses(&self, at: usize) -> bool {
+        let level = &self.watches[at].level;
+        let vote = |((other, _), weight): (&(usize, _), &f32)| {
+            let is_stuck = self.states[*other].alarm.is_some_and(|index| self.alarms[index].kind == FaultKind::Stuck);
+            if is_stuck { weight.abs() } else { -weight.abs() }
+        };
+        level.inputs.iter().zip(&level.weights[1..]).map(vote).sum::<f32>() > 0.0
+    }
+
     pub(super) fn end_alarms(&mut self) {
+        // Sensors that froze together have only each other's estimates to be judged by, so moving again is enough.
+        let froze_together = |at: &usize| {
+            self.states[*at].alarm.is_some_and(|index| self.alarms[index].kind == FaultKind::Stuck)
+                && self.has_stuck_witnesses(*at)
+        };
+        let unjudged: Vec<usize> = (0..self.states.len()).filter(froze_together).collect();
         for at in 0..self.states.len() {
             let Some(index) = self.states[at].alarm else { continue };
             let (is_stuck, state, alarm) = (self.is_stuck(at), &mut self.states[at], &mut self.alarms[index]);
             let is_frozen = is_stuck || (alarm.kind == FaultKind::Stuck && state.repeats > 2);
-            // Sensors that froze together have only each other's estimates to be judged by, so moving again is enough.
-            let is_calm = state.ratio < CALM || alarm.kind == FaultKind::Stuck;
+            let is_calm = state.ratio < CALM || unjudged.contains(&at);
             state.calm = if state.missing == 0 && is_calm && !is_frozen { state.calm + 1 } else { 0 };
             let has_spoken = alarm.kind == FaultKind::Silent && state.missing == 0 && !is_stuck;
-            if has_spoken || (alarm.kind == FaultKind::Stuck && state.calm >= CALM_ROWS) {
+            if has_spoken || (unjudged.contains(&at) && state.calm >= CALM_ROWS) {
                 state.gauge.excuse();
                 (state.ratio, state.present) = (0.0, 1);
             }
