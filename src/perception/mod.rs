@@ -71,7 +71,9 @@ impl Sources {
             return Err(Error::Config(format!("give at most {MOST_SOURCES} sources, and no more names than sources")));
         }
         let (settings, mut streams, mut notes) = (config.perception_settings(), Vec::new(), Vec::new());
-        let start = config.start.as_deref().map(|text| config.time(text)).transpose()?.unwrap_or_default();
+        let is_live = media.iter().any(|path| matches!(Media::named(path.as_ref()), Ok(Media::Url(_))));
+        let usual = if is_live { Time(0) + Span::SECOND * jiff::Timestamp::now().as_second() } else { Time(0) };
+        let start = config.start.as_deref().map_or(Ok(usual), |text| config.time(text))?;
         for (at, path) in media.iter().map(AsRef::as_ref).enumerate() {
             let media = Media::named(path)?;
             let name = options.names.get(at).cloned().unwrap_or(media.stem());

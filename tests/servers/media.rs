@@ -109,12 +109,19 @@ fn a_network_camera_is_watched_for_a_while_and_its_password_is_never_shown() {
 
 #[test]
 #[ignore = "needs ffmpeg"]
-fn a_stream_over_http_is_watched() {
+fn pictures_over_http_that_have_no_clock_are_timed_as_they_come() {
     let (folder, port) = (Folder::new(), free_port());
     let address = format!("http://127.0.0.1:{port}/porch");
-    let _camera = Server::start(&mut ffmpeg(&folder, &format!("{PICTURES} -t 6 -f mpjpeg -listen 1 {address}")));
-    eventually("it has been watched", 30, || {
-        let output = folder.command(&format!("perceive {address} --for 3s --name porch")).output().unwrap();
-        output.stdout.starts_with(b"time,porch/") && output.stdout.iter().filter(|byte| **byte == b'\n').count() == 4
+    let _camera = Server::start(&mut ffmpeg(&folder, &format!("-re {PICTURES} -t 60 -f mpjpeg -listen 1 {address}")));
+    let (mut table, before) = (String::new(), jiff::Timestamp::now());
+    eventually("it has been watched", 60, || {
+        let output = folder.command(&format!("perceive {address} --for 30s --name porch")).output().unwrap();
+        table = String::from_utf8(output.stdout).unwrap();
+        output.status.success()
     });
+    // At the 25 a second that ffmpeg assumes, its 600 pictures would last only 24 s.
+    let rows: Vec<&str> = table.lines().skip(1).collect();
+    assert!(rows.len() == 30 && rows.iter().filter(|row| !row.contains("Z,,")).count() > 20, "{table}");
+    let start: jiff::Timestamp = rows[0].split(',').next().unwrap().parse().unwrap();
+    assert!(start.as_second() >= before.as_second());
 }

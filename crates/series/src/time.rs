@@ -12,6 +12,12 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub struct Time(pub i64);
 
 impl Time {
+    /// From seconds since 1970, rounded as Python does, so that an instant that Home Assistant gives both as a number and
+    /// as text is one instant. Scaling the whole number first would lose the last microsecond.
+    pub fn from_seconds(seconds: f64) -> Self {
+        Self(0) + Span::SECOND * seconds.trunc() as i64 + Span((seconds.fract() * 1e6).round_ties_even() as i64)
+    }
+
     /// The same instant for calendar arithmetic, clamped to the years that a calendar can name.
     pub fn timestamp(self) -> Timestamp {
         Timestamp::from_microsecond(self.0).unwrap_or(if self.0 < 0 { Timestamp::MIN } else { Timestamp::MAX })
@@ -204,6 +210,12 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    #[test]
+    fn seconds_round_to_the_nearest_microsecond() {
+        assert_eq!(Time::from_seconds(1_798_892_993.364_484_5).to_string(), "2027-01-02T12:29:53.364485Z");
+        assert_eq!(Time::from_seconds(1_798_892_981.000_001_4).0 % 1000, 1);
+    }
 
     #[test]
     fn durations_read_in_every_unit_and_add_up() {

@@ -60,7 +60,7 @@ pub(crate) struct MediaArgs {
     /// Video, sound, pictures, tables of vibration, or rtsp:// and http:// addresses
     #[arg(required = true, value_name = "MEDIA", value_parser = OsStringValueParser::new().map(media))]
     pub(crate) media: Vec<PathBuf>,
-    /// When the media begin [default: 1970-01-01T00:00:00Z]
+    /// When the media begin [default: now for an address, and otherwise 1970-01-01T00:00:00Z]
     #[arg(long, value_name = "TIME")]
     start: Option<String>,
     /// Stop after this long

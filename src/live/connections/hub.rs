@@ -1,6 +1,6 @@
 //! Readings from Home Assistant: its history and statistics first, then its events, and after a break the gap.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Arc;
@@ -12,6 +12,7 @@ use gemelo_connect::ConnectError;
 use gemelo_connect::home_assistant::{Client, Home, Hub};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep_until};
 
 use crate::live::Live;
 use crate::live::records::STATE;
@@ -22,6 +23,10 @@ const PART: &str = "home_assistant";
 const ENTERED: &str = "home-assistant.secret";
 /// States are asked for this far back, which is more than Home Assistant keeps by default. Statistics go back a year.
 const STATES: Span = Span(60 * Span::DAY.0);
+
+/// What happened just before we connected reaches the recorder only with its next commit, every five seconds by
+/// default. So that minute is asked for again, this many seconds later.
+const RECHECKS: [u64; 2] = [10, 70];
 
 pub(super) fn start(live: &Live) -> Result<(), Error> {
     let (settings, entered) =
@@ -103,7 +108,16 @@ async fn follow(
     live.report(PART, None);
 
     let (mut batch, mut noted) = (Vec::new(), caught_up);
-    while events.recv_many(&mut batch, 1000).await > 0 {
+    let mut rechecks = VecDeque::from(RECHECKS.map(|seconds| Instant::now() + Duration::from_secs(seconds)));
+    loop {
+        tokio::select! {
+          count = events.recv_many(&mut batch, 1000) => if count == 0 { break },
+          () = sleep_until(rechecks.front().copied().unwrap_or_else(Instant::now)), if !rechecks.is_empty() => {
+              rechecks.pop_front();
+              import_states(live, client, &home, &mut names, Period { start: caught_up - Span::MINUTE, end: caught_up }).await?;
+              continue;
+          }
+        }
         if batch.iter().any(|event| {
             matches!(event["event_type"].as_str(), Some("entity_registry_updated" | "core_config_updated"))
         }) {
@@ -123,26 +137,23 @@ async fn follow(
     std::future::pending().await
 }
 
-/// Stores what has happened since Home Assistant was last followed, a day and a few entities at a time.
+/// Stores what has happened since Home Assistant was last followed, a day at a time.
 async fn import(live: &Live, client: &Client, home: &Home, names: &mut Names) -> Result<(), Error> {
     let (now, followed) = (live.now(), live.reader()?.record::<Time>(STATE, "followed")?);
-    let (ids, start): (Vec<&String>, _) = (
-        home.entities().map(|(id, _)| id).collect(),
-        followed.map_or(now - STATES, |time| time - Span::MINUTE).max(now - STATES),
-    );
+    let start = followed.map_or(now - STATES, |time| time - Span::MINUTE).max(now - STATES);
     let mut firsts: HashMap<String, Time> = HashMap::new();
     for day in (0..).map(|days| start + Span::DAY * days).take_while(|day| *day <= now) {
         if now - start > Span::DAY {
             *live.learning.lock() =
                 format!("Importing from Home Assistant, {:.0}%", 100.0 * (day - start).ratio(now - start));
         }
-        for some in ids.chunks(40) {
-            let readings = home.history(client, some, Period { start: day, end: day + Span::DAY }).await?;
-            readings.iter().for_each(|reading| _ = firsts.entry(reading.signal.clone()).or_insert(reading.time));
-            live.put_past(names.stored(live, home, readings)?)?;
+        for (signal, time) in
+            import_states(live, client, home, names, Period { start: day, end: day + Span::DAY }).await?
+        {
+            firsts.entry(signal).or_insert(time);
         }
     }
-    for id in ids.into_iter().filter(|id| followed.is_none() && home.unit(id, None).is_some()) {
+    for (id, _) in home.entities().filter(|(id, _)| followed.is_none() && home.unit(id, None).is_some()) {
         let period = Period { start: now - Span::DAY * 365, end: firsts.get(id).copied().unwrap_or(now) };
         let hours = names.stored(live, home, home.statistics(client, id, period).await?)?;
         hours.last().map_or(Ok(()), |last| {
@@ -153,6 +164,23 @@ async fn import(live: &Live, client: &Client, home: &Home, names: &mut Names) ->
     live.write(|writer| {
         writer.put(STATE, "home", None, &(&home.zone, Some(home.location).filter(|own| *own != [0.0; 2])))
     })
+}
+
+/// Stores the recorder's states of a period, a few entities at a time. Returns when each signal's first one was.
+async fn import_states(
+    live: &Live,
+    client: &Client,
+    home: &Home,
+    names: &mut Names,
+    period: Period,
+) -> Result<HashMap<String, Time>, Error> {
+    let (ids, mut firsts): (Vec<&String>, _) = (home.entities().map(|(id, _)| id).collect(), HashMap::new());
+    for some in ids.chunks(40) {
+        let readings = home.history(client, some, period).await?;
+        readings.iter().for_each(|reading| _ = firsts.entry(reading.signal.clone()).or_insert(reading.time));
+        live.put_past(names.stored(live, home, readings)?)?;
+    }
+    Ok(firsts)
 }
 
 /// From what Home Assistant calls signals to their names in the store, which stay as they first were.

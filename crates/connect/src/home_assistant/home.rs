@@ -183,7 +183,7 @@ impl Home {
                     .as_array()
                     .into_iter()
                     .flatten()
-                    .flat_map(|row| self.readings(id, &row["s"], &row["a"], instant(&row["lu"], 1e6)));
+                    .flat_map(|row| self.readings(id, &row["s"], &row["a"], instant(&row["lu"], 1.0)));
                 all.extend(
                     readings
                         .filter(|own| last.insert(own.signal.clone(), own.value.clone()).as_ref() != Some(&own.value)),
@@ -241,6 +241,6 @@ fn text(value: &Value) -> Option<String> {
     value.as_str().map(str::to_owned)
 }
 
-fn instant(count: &Value, microseconds: f64) -> Time {
-    Time((count.as_f64().unwrap_or(0.0) * microseconds).round() as i64)
+fn instant(count: &Value, in_a_second: f64) -> Time {
+    Time::from_seconds(count.as_f64().unwrap_or(0.0) / in_a_second)
 }

@@ -115,7 +115,7 @@ impl Recorder<'_> {
                     }
                     entity.attributes = (key, cache[&key].clone());
                 }
-                entity.add(instant(seconds), row, &automations)?;
+                entity.add(Time::from_seconds(seconds), row, &automations)?;
                 self.source.rows += 1;
             }
             advance(from.map_or(0.0, |next| (next as f64 - start as f64) / (last as f64 - first as f64 + 1.0)));
@@ -157,7 +157,8 @@ impl Recorder<'_> {
             .prepare("SELECT unixepoch(start), unixepoch(\"end\", 'subsec') FROM recorder_runs ORDER BY start")?;
         let runs: Vec<(Option<f64>, Option<f64>)> =
             query.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
-        let stops = runs.windows(2).filter_map(|pair| Some((instant(pair[0].1?), instant(pair[1].0?))));
+        let stops =
+            runs.windows(2).filter_map(|pair| Some((Time::from_seconds(pair[0].1?), Time::from_seconds(pair[1].0?))));
         let stops: Vec<Time> = stops.filter(|(end, start)| *start - *end > SHORT_STOP).map(|(end, _)| end).collect();
         for draft in
             self.entities.iter_mut().flat_map(|entity| [&mut entity.state].into_iter().chain(&mut entity.extras))
@@ -200,7 +201,7 @@ impl Recorder<'_> {
             draft.series.unit = unit.as_deref().map(unit::spelled);
             for hour in hours.query_map((id, first), |row| <(f64, f64)>::try_from(row))? {
                 let (end, value) = hour?;
-                draft.push(instant(end), value, None);
+                draft.push(Time::from_seconds(end), value, None);
             }
             draft.series.hourly = draft.series.times.len();
             if draft.series.hourly > 0 {
@@ -290,8 +291,4 @@ impl Entity {
 
 fn log(name: String) -> Draft {
     Draft::new(Series { name, recording: Recording::Changes, ..Series::default() })
-}
-
-fn instant(seconds: f64) -> Time {
-    Time((seconds * 1e6).round() as i64)
 }

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use gemelo_series::{Span, Time};
 use url::Url;
@@ -17,6 +17,8 @@ use crate::{Grid, PerceiveError, Settings};
 const MOST_CELLS: usize = 1 << 26;
 /// A network stream that sends nothing for this many microseconds has ended.
 const TIMEOUT: &str = "10000000";
+/// The pictures a second that are expected at least of a camera that keeps to no rate.
+const UNTIMED_RATE: f64 = 1.0;
 /// A moment closes without a live stream that is this late.
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -44,7 +46,12 @@ pub(super) fn open(media: &Media, name: &str, start: Time, settings: &Settings) 
         Some((width, height, rate)) => {
             let (planes, is_still) = (if settings.is_paper() { 3 } else { 1 }, media.ends_in(&STILLS));
             let feed = pictures(video, [planes, height / planes, width], rate, start, input.length);
-            streams.push(stream(Modality::Picture, if is_still { 0.0 } else { rate }, Box::new(feed)));
+            streams.push(match media {
+                Media::Url(_) if input.is_untimed => {
+                    stream(Modality::Picture, UNTIMED_RATE, Box::new(as_they_come(feed, start)))
+                }
+                _ => stream(Modality::Picture, if is_still { 0.0 } else { rate }, Box::new(feed)),
+            });
         }
         None if input.has_sound => {}
         None => return Err(media.unreadable(video.finish().unwrap_or("it has neither pictures nor sound".into()))),
@@ -88,6 +95,17 @@ fn pictures(
     })
 }
 
+/// Times each picture by when it arrives.
+fn as_they_come(feed: impl Feed, start: Time) -> impl Feed {
+    let mut first = None;
+    feed.map(move |chunk| match chunk {
+        Chunk::Picture(_, picture) => {
+            Chunk::Picture(start + Span(first.get_or_insert_with(Instant::now).elapsed().as_micros() as i64), picture)
+        }
+        chunk => chunk,
+    })
+}
+
 fn samples(mut process: Process, start: Time) -> impl Feed {
     const CHUNK: usize = SOUND_RATE / 10;
     (0..).map(move |count| {
@@ -123,6 +141,8 @@ fn impatient(feed: Box<dyn Feed>) -> impl Feed {
 #[derive(Default)]
 struct Input {
     has_sound: bool,
+    /// Whether it is bare JPEG pictures, which small cameras send at any pace, and which ffmpeg takes for 25 a second.
+    is_untimed: bool,
     length: Option<Span>,
 }
 
@@ -220,6 +240,7 @@ fn read_log(lines: impl Iterator<Item = String>, is_live: bool, tell: impl Fn(In
         let text = line.strip_prefix("[info]").unwrap_or_default().trim_start();
         if let Some(known) = &mut input {
             known.has_sound |= text.starts_with("Stream #0") && text.contains(": Audio: ");
+            known.is_untimed |= text.contains(": Video: mjpeg") && text.contains(" 25 tbn") && !text.contains(" / 0x");
             let clock = text.strip_prefix("Duration: ").and_then(|rest| rest.split(',').next());
             let seconds = clock.and_then(|clock| {
                 clock.split(':').try_fold(0.0, |sum, part| Some(60.0 * sum + part.parse::<f64>().ok()?))

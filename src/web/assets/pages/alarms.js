@@ -12,7 +12,7 @@ export const headline = (alarm) => `${alarm.kind === "process" ? alarm.entity : 
 
 function evidence({ kind, signal, measured, expected, unit, neighbours }) {
   const amount = (value) => `${figure(value)} ${unit ?? ""}`.trim();
-  const read = kind === "silent" || measured === null ? `should have read about ${amount(expected)}` : `read ${amount(measured)} when ${amount(expected)} was expected`;
+  const read = kind === "silent" || measured === null ? `should have read about ${amount(expected)}` : `read ${amount(measured)} where ${amount(expected)} was expected`;
   const lead = { process: "Also off:", silent: "Also silent:" }[kind] ?? "It disagrees with";
   return html`<${SignalLink} name=${signal} /> ${read}. ${neighbours.length > 0 && `${lead} ${neighbours.slice(0, 5).join(", ")}.`}`;
 }
