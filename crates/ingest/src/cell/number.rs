@@ -12,7 +12,7 @@ pub(crate) fn parse(text: &str, decimal: Decimal) -> Option<(f64, Option<&'stati
     {
         return value.is_finite().then_some((value, None));
     }
-    let (digits, rest) = split(text)?;
+    let Some((digits, rest)) = split(text) else { return narrowed(text).and_then(|text| parse(&text, decimal)) };
     let unit = if rest.is_empty() { None } else { unit::symbol(rest) };
     if !rest.is_empty() && unit.is_none() {
         return stamp::duration(text).map(|seconds| (seconds, Some("s")));
@@ -33,6 +33,12 @@ pub(crate) fn parse(text: &str, decimal: Decimal) -> Option<(f64, Option<&'stati
         clean.extend([".", fraction]);
     }
     fast_float2::parse::<f64, _>(&clean).ok().filter(|value| value.is_finite()).map(|value| (value, unit))
+}
+
+/// A text with full-width digits, as East Asian keyboards type them, in ASCII.
+fn narrowed(text: &str) -> Option<String> {
+    let narrow = |c: char| if ('！'..='～').contains(&c) { char::from((u32::from(c) - 0xfee0) as u8) } else { c };
+    text.contains(|c| ('０'..='９').contains(&c)).then(|| text.chars().map(narrow).collect())
 }
 
 /// What one number says about the decimal mark of its file.
@@ -95,6 +101,7 @@ mod tests {
         for (text, decimal, value) in [
             ("1.021,5", Decimal::Comma, 1021.5),
             ("1.021", Decimal::Comma, 1021.0),
+            ("－２０．５", Decimal::Point, -20.5),
             ("1,021", Decimal::Comma, 1.021),
             ("1,021", Decimal::Point, 1021.0),
             ("1 021,5", Decimal::Point, 1021.5),
