@@ -2,12 +2,14 @@
 #![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark reports, and may stop at the first failure")]
 
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use gemelo::codelets::memory::Places;
-use gemelo::codelets::{Access, Fields, Listener, Node, Reference, Step, serve};
+use gemelo::codelets::{Access, Fields, Listener, Memory, Node, Reference, Step, serve};
+
+const AT_ONCE: usize = 16;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -30,10 +32,14 @@ async fn main() {
         Err(error) => println!("redis-server is left out: {error}"),
     }
     for (kind, address) in places {
-        let memories = [0, 1, 2, 3, 4].map(|at| Reference::new(&format!("m{at}"), kind, &address));
-        let (reads, writes) = rates(&memories[0], 16).await;
-        println!("{kind:8} {reads:9.0} reads/s {writes:9.0} writes/s   with 16 at a time");
-        let (reads, writes) = rates(&memories[0], 1).await;
+        let memories: [_; AT_ONCE] = std::array::from_fn(|at| Reference::new(&format!("m{at}"), kind, &address));
+        for (references, how) in
+            [(memories.to_vec(), "each its own"), (vec![memories[0].clone(); AT_ONCE], "all the same")]
+        {
+            let (reads, writes) = rates(&references).await;
+            println!("{kind:8} {reads:9.0} reads/s {writes:9.0} writes/s   with {AT_ONCE} at a time, {how} memory");
+        }
+        let (reads, writes) = rates(&memories[..1]).await;
         let (latency, idle) = chain(&memories).await;
         println!(
             "{kind:8} {reads:9.0} reads/s {writes:9.0} writes/s   four codelets: median {latency:8.1?}, idle CPU {idle:.2}%"
@@ -48,31 +54,32 @@ async fn main() {
 #[tokio::main(flavor = "current_thread")]
 async fn host(ready: mpsc::SyncSender<(Node, String)>) {
     let (node, listener) = (Node::new().unwrap(), Listener::bind("127.0.0.1:0").await.unwrap());
-    (0..5).for_each(|at| _ = node.add_memory(Reference::new(&format!("m{at}"), "process", "")).unwrap());
+    (0..AT_ONCE).for_each(|at| _ = node.add_memory(Reference::new(&format!("m{at}"), "process", "")).unwrap());
     ready.send((node.clone(), listener.address().to_string())).unwrap();
     serve(&node, listener, Access::default(), Vec::new()).unwrap();
     node.asked_to_end().await;
 }
 
-/// Through one client, with so many operations under way at a time.
-async fn rates(reference: &Reference, at_once: usize) -> (f64, f64) {
-    async fn rate(at_once: usize, operation: impl AsyncFn(u32)) -> f64 {
+/// Through one client, with an operation under way for each reference.
+async fn rates(references: &[Reference]) -> (f64, f64) {
+    async fn rate(memories: &[Arc<dyn Memory>], operation: impl AsyncFn(&dyn Memory, u32)) -> f64 {
         let (start, count) = (Instant::now(), std::cell::Cell::new(0));
-        let client = async |_| {
+        let client = async |memory: &Arc<dyn Memory>| {
             while start.elapsed().as_secs() < 1 {
-                operation(count.replace(count.get() + 1)).await;
+                operation(&**memory, count.replace(count.get() + 1)).await;
             }
         };
-        join_all((0..at_once).map(client)).await;
+        join_all(memories.iter().map(client)).await;
         f64::from(count.get()) / start.elapsed().as_secs_f64()
     }
-    let memory = Places::default().open(reference).unwrap();
-    let writes = rate(at_once, async |count| _ = memory.set(count.into()).await.unwrap()).await;
-    (rate(at_once, async |_| _ = memory.read().await.unwrap()).await, writes)
+    let places = Places::default();
+    let memories: Vec<_> = references.iter().map(|reference| places.open(reference).unwrap()).collect();
+    let writes = rate(&memories, async |memory, count| _ = memory.set(count.into()).await.unwrap()).await;
+    (rate(&memories, async |memory, _| _ = memory.read().await.unwrap()).await, writes)
 }
 
 /// From before a stimulus is written until the last codelet has it, with a pause between stimuli.
-async fn chain(memories: &[Reference; 5]) -> (Duration, f64) {
+async fn chain(memories: &[Reference]) -> (Duration, f64) {
     let node = Node::new().unwrap();
     memories[..4].windows(2).for_each(|pair| add_relay(&node, &pair[0], &pair[1]));
     let (mut fields, origin) = (Fields::default(), Instant::now());

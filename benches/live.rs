@@ -180,10 +180,17 @@ fn year(folder: &Path) {
     );
 
     let minutes = (0..525_600).map(|at| (START + Span::MINUTE * at, (at as f64 / 229.0).sin()));
-    let history: gemelo::History =
-        [Series::numbers("tank/level", minutes.collect::<Vec<(Time, f64)>>())].into_iter().collect();
+    // A replay needs one of the twin's signals.
+    let history: gemelo::History = [
+        Series::numbers("tank/level", minutes.collect::<Vec<(Time, f64)>>()),
+        Series::numbers("hall/temperature", [(START, 20.0)]),
+    ]
+    .into_iter()
+    .collect();
     gemelo::write_history(&history, folder.join("minutes.csv")).unwrap();
-    Process::twin(folder, "run --twin house.twin --replay minutes.csv --data minutes").0.wait().unwrap();
+    assert!(
+        Process::twin(folder, "run --twin house.twin --replay minutes.csv --data minutes").0.wait().unwrap().success()
+    );
     let port = free_port();
     let _twin = Process::twin(folder, &format!("run --data minutes --listen 127.0.0.1:{port}"));
     let mut http = Http::to(port);
