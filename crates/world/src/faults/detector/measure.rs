@@ -4,7 +4,6 @@ use super::blame::SUSPICIOUS;
 use super::{CALM, Dependent, Detector, Evidence, RECENT};
 use crate::data::Channel;
 use crate::faults::gauge::{Errors, SHIFT, STANDING, TESTS};
-use crate::numeric::strongest;
 
 /// After a start or a hole this long, a channel is not judged for as many rows.
 const WARM_UP: usize = 12;
@@ -90,10 +89,10 @@ impl Detector<'_> {
             state.gauge.excuse();
             return [f32::NAN; TESTS];
         }
-        state.ratio =
-            statistics.iter().zip(state.limits).map(|(statistic, limit)| statistic / limit).fold(0.0, f32::max);
+        let ratios: [f32; TESTS] = std::array::from_fn(|test| statistics[test] / state.limits[test]);
+        state.ratio = ratios.into_iter().fold(0.0, f32::max);
         let offset = errors.level - state.gauge.baseline;
-        let test = strongest(0..TESTS, 1, |test| statistics[test] / state.limits[test])[0];
+        let test = ratios.iter().position(|ratio| *ratio == state.ratio).unwrap_or(0);
         let expected = match test {
             STANDING => level,
             SHIFT.. => state.expected,
