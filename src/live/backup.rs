@@ -31,7 +31,8 @@ pub fn backup(data: &Path, copy: &Path) -> Result<(), Error> {
     let is_kept = |name: &Path| {
         let is_file =
             name.extension().is_some_and(|ending| ["twin", "json", "memory", "ini"].iter().any(|own| ending == *own));
-        is_file || ["twins", "codelets", "memories"].iter().any(|own| name == *own)
+        // Home Assistant puts an add-on's settings there, with the password.
+        (is_file && name != "options.json") || ["twins", "codelets", "memories"].iter().any(|own| name == *own)
     };
     copy_from(data, draft.path(), &is_kept, true).map_err(failed)?;
     std::fs::rename(draft.path(), copy).map_err(failed)

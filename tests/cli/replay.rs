@@ -35,7 +35,9 @@ fn a_replay_raises_the_alarms_of_check_and_estimates_as_fill_live_does() {
     // The store is a history, and so is its backup.
     std::fs::rename(folder.path("kept/twins"), folder.path("elsewhere")).unwrap();
     std::os::unix::fs::symlink("../elsewhere", folder.path("kept/twins")).unwrap();
+    std::fs::write(folder.path("kept/options.json"), "{}").unwrap();
     folder.run("backup kept -o copy");
+    assert!(!folder.path("copy/options.json").exists());
     assert!(!folder.path("copy/twins").is_symlink() && folder.path("copy/twins").read_dir().unwrap().count() == 1);
     assert_eq!(read("copy").readings(), read("later.csv").readings());
     assert!(folder.fail("run --twin house.twin --replay later.csv --data kept", 1).contains("new folder"));
