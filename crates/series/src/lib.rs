@@ -4,17 +4,21 @@
 //! which step suits them all, and lays a history out as a [`Frame`] of evenly spaced rows.
 //! Nothing here reads or writes files.
 
+mod entities;
 mod frame;
 mod grid;
 mod history;
 mod kind;
 mod memory;
+mod mentions;
 mod merge;
 mod names;
 mod profile;
 mod progress;
+mod quantity;
 mod reading;
 mod resample;
+mod role;
 mod rolling;
 mod sampling;
 mod schema;
@@ -22,6 +26,8 @@ mod signal;
 pub mod stored;
 mod time;
 pub mod unit;
+mod vocabulary;
+mod wording;
 
 pub use frame::{Column, Frame};
 pub use grid::{Grid, GridError, MAX_CELLS};
@@ -32,7 +38,9 @@ pub use merge::in_order;
 pub use names::{UnknownName, listed, plural, words};
 pub use profile::Profile;
 pub use progress::Progress;
+pub use quantity::{may_share_quantity, natural_bounds};
 pub use reading::{Datum, Reading};
+pub use role::{Role, Side, follows_the_sun, shared_word_count};
 pub use rolling::Rolling;
 pub use sampling::Sampling;
 pub use schema::Schema;

@@ -6,8 +6,8 @@ use std::collections::{HashMap, HashSet};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::entities::name_entities;
 use crate::grid::{choose_step, extent_without_strays};
-use crate::names::{prefix, shared_words};
 use crate::resample::Resampler;
 use crate::{
     Column, Frame, Grid, GridError, History, Kind, Recording, Sampling, Series, Signal, Span,
@@ -283,26 +283,6 @@ fn active_rows(series: &[&Series], grid: Grid) -> Vec<bool> {
         }
     }
     active
-}
-
-/// Gives an entity to each signal whose name reveals one.
-fn name_entities(signals: &mut [Signal]) {
-    for signal in signals.iter_mut().filter(|signal| signal.entity.is_empty()) {
-        signal.entity = prefix(&signal.name).unwrap_or_default().to_owned();
-    }
-    let mut unplaced: Vec<&mut Signal> = signals
-        .iter_mut()
-        .filter(|signal| signal.entity.is_empty())
-        .collect();
-    let entities = shared_words(
-        &unplaced
-            .iter()
-            .map(|signal| signal.name.as_str())
-            .collect::<Vec<_>>(),
-    );
-    for (signal, entity) in unplaced.iter_mut().zip(entities) {
-        signal.entity = entity.unwrap_or_default();
-    }
 }
 
 fn notes_on(signals: &[Signal]) -> Vec<String> {
