@@ -8,8 +8,8 @@ use divan::Bencher;
 use divan::counter::ItemsCount;
 use gemelo::house::{Diary, START};
 use gemelo::{
-    Choice, Config, Detector, Edit, FalseAlarms, Form, History, House, Origins, Plan, Profile,
-    Progress, Series, Span, Twin,
+    Choice, Config, Courses, Detector, Edit, FalseAlarms, Form, History, House, Origins, Plan,
+    Profile, Progress, Series, Span, Twin,
 };
 
 const DAYS: [u32; 2] = [30, 300];
@@ -73,6 +73,25 @@ fn whatif_for_six_hours(bencher: Bencher<'_, '_>, days: u32) {
     let (history, twin) = learned(days);
     let plan = Plan::Hold(vec![("living/heater".into(), "off".into())], Span::HOUR * 6);
     bencher.bench(|| twin.world().whatif(&history, &plan).unwrap());
+}
+
+/// Plans a second from one prepared state, each a day of the living room's set-point at another level.
+#[divan::bench(args = [16, 64], sample_count = 20)]
+fn simulate_plans_for_a_day(bencher: Bencher<'_, '_>, count: usize) {
+    let (history, twin) = learned(DAYS[0]);
+    let schema = twin.world().schema();
+    let setpoint = schema.find("living/setpoint").unwrap();
+    let wanted = [schema.find("living/temperature").unwrap()];
+    let simulator = twin.simulator(&history, Span::DAY).unwrap();
+    let rows = simulator.times().len();
+    let plan = |number: usize| {
+        let degrees = 17.0 + 5.0 * number as f64 / count as f64;
+        vec![(setpoint, vec![degrees; rows])]
+    };
+    let plans: Vec<Courses> = (0..count).map(plan).collect();
+    bencher
+        .counter(ItemsCount::new(count))
+        .bench(|| simulator.run(&plans, &wanted).unwrap());
 }
 
 #[divan::bench(args = DAYS, sample_count = 10)]

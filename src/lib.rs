@@ -40,22 +40,23 @@ pub use gemelo_models::{ModelFile, ModelHost};
 pub use gemelo_perceive as perceive;
 pub use gemelo_series::{
     Cause, Column, Datum, Frame, Grid, GridError, History, Kind, Period, Profile, Progress,
-    Reading, Recording, Sampling, Schema, Series, Signal, Skipped, Source, Span, SpanError, Time,
-    UnknownName,
+    Reading, Recording, Role, Sampling, Schema, Series, Signal, Skipped, Source, Span, SpanError,
+    Time, UnknownName,
 };
 pub use gemelo_store::StoreError;
 pub use gemelo_twin::{
     Config, Error, Filter, FusionSummary, HabitSummary, InspectedSignal, Inspection,
-    PerceiveOptions, Perceived, Provenance, SettingError, Skip, Sources, Summary, Twin,
-    automations_yaml, graphviz, habit_summaries, open_memory, perceive, read, save_memory,
-    write_actions, write_estimates, write_events, write_file, write_history, write_labels,
-    write_scores, write_wide,
+    PerceiveOptions, Perceived, Provenance, SettingError, SignalSummary, Skip, Sources, Summary,
+    Twin, automations_yaml, combined_plan, graphviz, habit_summaries, open_memory, perceive, read,
+    save_memory, write_actions, write_estimates, write_events, write_file, write_history,
+    write_labels, write_scores, write_wide,
 };
 pub use gemelo_world::{
     Accuracy, Alarm, Assessment, Candidate, Change, Changes, Check, Comparison, Correlation,
-    Detector, Difference, Distillation, DomainModel, Edge, Edit, Effect, Entity, Estimated,
-    Estimates, FalseAlarms, FaultKind, Form, Formula, FuseOptions, Fused, Layers, LearnOptions,
-    Link, Member, Origins, Plan, Propagation, Repair, Reuse, Score, WhatIf, World, WorldError,
+    Courses, Detector, Difference, Distillation, DomainModel, Edge, Edit, Effect, Entity,
+    Estimated, Estimates, FalseAlarms, FaultKind, Form, Formula, FuseOptions, Fused, Influence,
+    Layers, LearnOptions, Link, Member, Origins, Plan, Propagation, Repair, Reuse, Score,
+    Simulator, Total, Unknown, WhatIf, World, WorldError,
 };
 pub use jiff::tz::TimeZone;
 

@@ -13,6 +13,7 @@ from . import (
     habits,
     ordinary,
     reading,
+    simulator,
     speed,
     whatif,
 )
@@ -27,6 +28,7 @@ MODULES = (
     ahead,
     whatif,
     effects,
+    simulator,
     faults,
     alarms,
     decisions,

@@ -15,6 +15,8 @@ mod perceive;
 mod reading;
 mod release;
 mod replay;
+mod roles;
+mod whatif;
 
 use std::sync::LazyLock;
 

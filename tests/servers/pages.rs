@@ -23,6 +23,7 @@ fn every_page_of_the_demo_works_and_the_api_keeps_to_its_description() {
     browser.press("kitchen/temperature");
     browser.sees("Estimated without this sensor");
     browser.find("//h2/span[@class = 'estimate']");
+    browser.sees("sensor: it reads the system's state");
     browser.press("Month");
     browser.find("//canvas");
     browser.press("What if");
@@ -30,6 +31,12 @@ fn every_page_of_the_demo_works_and_the_api_keeps_to_its_description() {
     browser.write("//*[@name = 'value']", "-5");
     browser.press("Show");
     browser.sees("If not");
+    browser.press("Add a signal");
+    browser.write("(//select[@name = 'signal'])[2]", "*/setpoint");
+    browser.write("(//select[@name = 'way'])[2]", "shifted");
+    browser.write("(//*[@name = 'value'])[2]", "-2");
+    browser.press("Show");
+    browser.find("//section[h2 = 'Totals']//tr[td = 'house/energy']/td[starts-with(., '-')]");
     browser.write("//select[@name = 'entity']", "living");
     browser.write(
         "//form[.//select[@name = 'entity']]//input[@name = 'duration']",
@@ -57,7 +64,7 @@ fn every_page_of_the_demo_works_and_the_api_keeps_to_its_description() {
         "file://{}",
         folder.path("kept/report.html").display()
     ));
-    ["How good the twin is", "has jumped", "Right "]
+    ["How good the twin is", "Free run", "has jumped", "Right "]
         .iter()
         .for_each(|text| browser.sees(text));
     browser.press("bedroom/temperature");

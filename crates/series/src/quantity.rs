@@ -2,7 +2,17 @@
 
 use crate::vocabulary::Sense;
 use crate::wording::{Word, Wording};
-use crate::{Signal, unit};
+use crate::{Kind, Signal, unit, words};
+
+/// Words that make a meter without a unit an amount for each row, and not a power.
+const AMOUNT_WORDS: [&str; 6] = [
+    "energy",
+    "energie",
+    "energia",
+    "consumption",
+    "verbrauch",
+    "usage",
+];
 
 /// What is measured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,6 +122,30 @@ pub fn natural_bounds(signal: &Signal) -> (f64, f64) {
     }
 }
 
+/// The unit of a meter's total over time, if that is known, and whether the meter is a power, whose total is its mean
+/// times the hours. Any other meter gives an amount for each row.
+pub fn total_unit(signal: &Signal) -> (Option<String>, bool) {
+    let in_the_name = words(&signal.name)
+        .filter(|word| word.len() > 1)
+        .filter_map(unit::symbol);
+    let is_power_or_energy =
+        |symbol: &&str| matches!(unit::quantity(symbol), Some("power" | "energy"));
+    let in_the_name = in_the_name.filter(is_power_or_energy).last();
+    let Some(symbol) = signal.unit.as_deref().or(in_the_name) else {
+        let is_amount = |word: &str| AMOUNT_WORDS.contains(&word.to_lowercase().as_str());
+        return (
+            None,
+            signal.kind != Kind::Meter && !words(&signal.name).any(is_amount),
+        );
+    };
+    match unit::quantity(symbol) {
+        Some("power" | "apparent power" | "reactive power") => (Some(format!("{symbol}h")), true),
+        Some("energy" | "volume") => (Some(symbol.to_owned()), false),
+        _ if signal.kind == Kind::Meter => (Some(symbol.to_owned()), false),
+        _ => (Some(format!("{symbol} × h")), true),
+    }
+}
+
 /// What a signal's unit measures, if it is a known one.
 pub(crate) fn unit_quantity(signal: &Signal) -> Option<&'static str> {
     signal.unit.as_deref().and_then(unit::quantity)
@@ -136,7 +170,7 @@ fn agree<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
 #[cfg(test)]
 pub(crate) mod tests {
     use super::*;
-    use crate::{Kind, Series};
+    use crate::Series;
 
     /// A signal from `name`, or `name|unit`, where the unit may also be `on/off`, `category` or `meter`.
     pub(crate) fn signal(description: &str) -> Signal {
@@ -176,6 +210,22 @@ pub(crate) mod tests {
                 expected,
                 "{setpoint}, {reading}"
             );
+        }
+    }
+
+    #[test]
+    fn a_power_adds_up_to_an_energy_and_an_amount_to_its_own_unit() {
+        for (description, unit, is_power) in [
+            ("pump/power|W", Some("Wh"), true),
+            ("meter/gas_kw", Some("kWh"), true),
+            ("heating_kwh", Some("kWh"), false),
+            ("gas|m³", Some("m³"), false),
+            ("house/energy|meter", None, false),
+            ("lighting_energy", None, false),
+            ("load", None, true),
+        ] {
+            let expected = (unit.map(String::from), is_power);
+            assert_eq!(total_unit(&signal(description)), expected, "{description}");
         }
     }
 

@@ -103,6 +103,11 @@ pub fn follows_the_sun(signal: &Signal) -> bool {
         || clues.wording.says(Sense::Solar)
 }
 
+/// Whether a signal is a switch whose name says that it marks holidays or working days.
+pub fn is_holiday_calendar(signal: &Signal) -> bool {
+    signal.kind == Kind::OnOff && Wording::of(&signal.name).says(Sense::Calendar)
+}
+
 /// What is known of a signal without looking at its behaviour.
 struct Clues<'a> {
     signal: &'a Signal,

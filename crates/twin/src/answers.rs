@@ -1,9 +1,10 @@
 //! The questions that a twin answers. [`Twin::world`] and [`Twin::behaviour`] have each with all its options.
 
 use gemelo_habits::{Action, Choice};
-use gemelo_series::{History, Progress, Series, Span};
-use gemelo_world::{Check, Estimates, FalseAlarms, Form, Origins, Plan, Repair, WhatIf};
+use gemelo_series::{History, Progress, Series, Span, listed};
+use gemelo_world::{Check, Estimates, FalseAlarms, Form, Origins, Plan, Repair, Simulator, WhatIf};
 
+use crate::plan::{Expansion, gives_only_the_outside};
 use crate::{Error, Twin};
 
 impl Twin {
@@ -35,8 +36,29 @@ impl Twin {
     }
 
     /// What follows the history's end under a plan, beside what follows without it.
+    ///
+    /// A name to hold or to shift may be a pattern, in which `*` stands for any text and `?` for one character. Where
+    /// several of a list match a signal, the last decides.
     pub fn whatif(&self, history: &History, plan: &Plan) -> Result<WhatIf, Error> {
-        Ok(self.world.whatif(history, plan)?)
+        let mut expansion = Expansion::new(self.world.schema());
+        let mut answer = self.world.whatif(history, &expansion.expand(plan)?)?;
+        if !expansion.constants.is_empty() {
+            answer.warnings.push(format!(
+                "these never changed in the history, so the twin cannot tell what they do and leaves them as they are: {}",
+                listed(expansion.constants)
+            ));
+        }
+        Ok(answer)
+    }
+
+    /// Whether a plan only follows readings of outside signals. The baseline is given those too, so the two are the same.
+    pub fn is_own_baseline(&self, plan: &Plan) -> bool {
+        gives_only_the_outside(plan, &self.world)
+    }
+
+    /// The system at the history's end, ready to run many plans over the `horizon`.
+    pub fn simulator(&self, history: &History, horizon: Span) -> Result<Simulator<'_>, Error> {
+        Ok(self.world.simulator(history, horizon)?)
     }
 
     /// The alarms in a history, at about one false alarm a month.

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use gemelo_series::Span;
 use gemelo_world::World;
 
 /// The points that the strongest link is wider than the weakest: as much as still leaves an arrowhead its shape.
@@ -48,7 +49,10 @@ pub fn graphviz(world: &World) -> String {
         dot += "  }\n";
     }
     for link in world.links() {
-        let label = format!("{:.0}%, {}", 100.0 * link.strength, link.delay);
+        let mut label = format!("{:.0}%", 100.0 * link.strength);
+        if link.delay > Span(0) {
+            label += &format!(", {}", link.delay);
+        }
         let width = 1.0 + EXTRA_WIDTH * link.strength;
         // Graphviz lays the labels of opposite edges over each other, but keeps those of parallel edges apart.
         let from = &link.from_signal;

@@ -31,6 +31,7 @@ impl Twin {
         };
         Self::made(
             Provenance::of(history),
+            history,
             config,
             |options| World::learn(history, options),
             behaviour,
@@ -57,6 +58,7 @@ impl Twin {
         };
         let mut twin = Self::made(
             Provenance::of(history),
+            history,
             config,
             |options| {
                 self.world
@@ -78,7 +80,7 @@ impl Twin {
     }
 
     /// A twin of exactly the signals of a history, with all that the owner decided about this one; see
-    /// [`World::relearn`]. Inputs and actuators that the history lacks are passed over.
+    /// [`World::relearn`]. Inputs, roles and actuators that the history lacks are passed over.
     ///
     /// # Errors
     /// If the history is too short or too large, or nothing in it changes.
@@ -97,7 +99,7 @@ impl Twin {
                 .relearn(history, options)
                 .map(|made| self.still_fused(made))
         };
-        Self::made(Provenance::of(history), config, world, behaviour)
+        Self::made(Provenance::of(history), history, config, world, behaviour)
     }
 
     /// This twin without the `leaving` signals, and with those of a history that it lacks; see [`World::restructure`].
@@ -113,7 +115,7 @@ impl Twin {
     ) -> Result<Self, Error> {
         let world = self
             .world
-            .restructure(history, leaving, &config.learn_options()?)?;
+            .restructure(history, leaving, &config.learn_options(history)?)?;
         let rows = world
             .grid_of(history)
             .ok()
@@ -140,7 +142,7 @@ impl Twin {
     pub fn accept(&self, history: &History, alarm: &Alarm, config: &Config) -> Result<Self, Error> {
         let world = self
             .world
-            .accept(history, alarm, &config.learn_options()?)?;
+            .accept(history, alarm, &config.learn_options(history)?)?;
         Ok(Self {
             provenance: self.provenance.clone(),
             world,
@@ -178,6 +180,7 @@ impl Twin {
         };
         Self::made(
             self.provenance.clone(),
+            history.unwrap_or(&History::default()),
             config,
             |options| {
                 self.world
@@ -212,6 +215,7 @@ impl Twin {
     /// Runs `make` with the configuration's library, and adds the result to it if anything was learned.
     fn made(
         provenance: Provenance,
+        history: &History,
         config: &Config,
         make: impl FnOnce(&LearnOptions<'_>) -> Result<(World, Reuse), WorldError>,
         behaviour: impl FnOnce(&World) -> Result<Behaviour, Error>,
@@ -224,7 +228,7 @@ impl Twin {
             .unwrap_or_default();
         let (world, reuse) = make(&LearnOptions {
             library: known.iter().map(Self::world).collect(),
-            ..config.learn_options()?
+            ..config.learn_options(history)?
         })?;
         let has_learned = !reuse.learned.is_empty();
         let twin = Self {

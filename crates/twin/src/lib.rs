@@ -11,6 +11,7 @@ mod inspection;
 mod learning;
 mod library;
 mod perception;
+mod plan;
 mod provenance;
 mod reading;
 mod settings;
@@ -23,10 +24,11 @@ pub use file::{open_memory, save_memory, write_file};
 pub use graphviz::graphviz;
 pub use inspection::{InspectedSignal, Inspection};
 pub use perception::{PerceiveOptions, Perceived, Sources, perceive};
+pub use plan::combined_plan;
 pub use provenance::Provenance;
 pub use reading::read;
 pub use settings::{Config, Filter, LiveSettings, Secret, Skip};
-pub use summary::{FusionSummary, HabitSummary, Summary, habit_summaries};
+pub use summary::{FusionSummary, HabitSummary, SignalSummary, Summary, habit_summaries};
 pub use tables::{
     automations_yaml, write_actions, write_estimates, write_events, write_history, write_labels,
     write_scores, write_wide,

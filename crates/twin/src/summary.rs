@@ -1,8 +1,8 @@
 //! A twin at a glance, for `show`, the API and the report.
 
 use gemelo_habits::{Actuator, Behaviour, Habit};
-use gemelo_series::{Signal, Span, Time};
-use gemelo_world::{Accuracy, Distillation, Entity, Fused, Link, Member, Reuse};
+use gemelo_series::{Role, Signal, Span, Time};
+use gemelo_world::{Accuracy, Distillation, Entity, Fused, Influence, Link, Member, Reuse, World};
 use serde::Serialize;
 
 use crate::Twin;
@@ -32,7 +32,7 @@ pub struct Summary<'a> {
     /// For a twin that was just made, which models came from earlier ones.
     pub reuse: Option<&'a Reuse>,
     /// Its signals.
-    pub signals: &'a [Signal],
+    pub signals: Vec<SignalSummary<'a>>,
     /// Its entities.
     pub entities: &'a [Entity],
     /// The links between them.
@@ -41,6 +41,8 @@ pub struct Summary<'a> {
     pub held_out_from: Time,
     /// How far ahead the forecasts in `accuracy` looked.
     pub scored_horizon: Span,
+    /// How long the free runs in `accuracy` were, if they were measured.
+    pub free_run_horizon: Option<Span>,
     /// The held-out errors.
     pub accuracy: &'a [Accuracy],
     /// The signals that it predicts no better than a naive guess does.
@@ -51,6 +53,37 @@ pub struct Summary<'a> {
     pub habits: Vec<HabitSummary<'a>>,
     /// The signals that people set.
     pub actuators: &'a [Actuator],
+}
+
+/// A signal, and its place in the twin.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct SignalSummary<'a> {
+    /// What is known of it. Its fields can be read as the summary's own.
+    #[serde(flatten)]
+    pub signal: &'a Signal,
+    /// The part that it plays.
+    pub role: Role,
+    /// The other signals that the simulator uses for it, strongest first.
+    pub uses: Vec<Influence>,
+}
+
+impl<'a> SignalSummary<'a> {
+    fn of(world: &'a World, at: usize) -> Self {
+        Self {
+            signal: &world.schema().signals[at],
+            role: world.role(at),
+            uses: world.influences(at),
+        }
+    }
+}
+
+impl std::ops::Deref for SignalSummary<'_> {
+    type Target = Signal;
+
+    fn deref(&self) -> &Signal {
+        self.signal
+    }
 }
 
 /// The domain models of one signal.
@@ -118,11 +151,14 @@ impl Twin {
             changes: world.changes().iter().map(ToString::to_string).collect(),
             inputs: world.inputs(),
             reuse: self.reuse(),
-            signals: &world.schema().signals,
+            signals: (0..world.schema().signals.len())
+                .map(|at| SignalSummary::of(world, at))
+                .collect(),
             entities: world.entities(),
             links: world.links(),
             held_out_from: world.held_out_from(),
             scored_horizon: world.scored_horizon(),
+            free_run_horizon: world.free_run_horizon(),
             accuracy: world.accuracy(),
             unpredictable: unpredictable.map(|accuracy| &accuracy.signal).collect(),
             fusion: world.fusion().iter().map(FusionSummary::of).collect(),

@@ -11,7 +11,7 @@ macro_rules! modules {
 
 /// Each script under the name by which the others import it.
 pub(super) const MODULES: &[(&str, &str)] = modules![
-    "app", "api", "chart", "parts",
+    "app", "api", "chart", "parts", "plan",
     "alarms" in "pages", "codelets" in "pages", "graph" in "pages", "habits" in "pages", "overview" in "pages",
     "perception" in "pages", "signals" in "pages", "start" in "pages", "whatif" in "pages",
     "preact" in "vendor", "hooks" in "vendor", "htm" in "vendor", "uplot" in "vendor",

@@ -26,6 +26,10 @@ pub struct Accuracy {
     /// A forecast over [`World::scored_horizon`](crate::World::scored_horizon), against the best of the last
     /// value, the same time a day earlier, and the usual value.
     pub forecast: Option<Score>,
+    /// A free run over [`World::free_run_horizon`](crate::World::free_run_horizon), given only what is outside or
+    /// set, against the better of the last value and the weekly routine. This is what a what-if rests on.
+    #[serde(default)]
+    pub free_run: Option<Score>,
 }
 
 /// Mean absolute errors in the signal's unit: per step for a meter, in degrees for an angle,
@@ -122,6 +126,7 @@ impl Accuracy {
             gaps,
             outage,
             forecast,
+            free_run: None,
         }
     }
 }

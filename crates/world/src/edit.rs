@@ -86,6 +86,7 @@ impl World {
                 grid: world.grid,
                 held_out_from: world.held_out_from,
                 scored_horizon: world.scored_horizon,
+                free_run_rows: world.free_run_rows,
                 ..learned
             };
         }
@@ -188,10 +189,8 @@ impl Editor<'_> {
             let name = &world.entities[entities[at]].name;
             let has_lost = Cell::new(false);
             let lost_link = model
-                .drivers
-                .outside
-                .iter()
-                .any(|driver| driver.is_link && map(driver.channel, at).is_none());
+                .linked_channels()
+                .any(|source| map(source, at).is_none());
             model.rewire(own, &|channel| {
                 has_lost.set(has_lost.get() || map(channel, at).is_none());
                 map(channel, at)
@@ -241,6 +240,10 @@ impl Editor<'_> {
         let gone = world.entities.remove(entity).signals;
         world.accuracy.retain(|score| !gone.contains(&score.signal));
         world.design.inputs.retain(|signal| !gone.contains(signal));
+        world
+            .design
+            .roles
+            .retain(|(signal, _)| !gone.contains(signal));
         world
             .design
             .pinned
@@ -412,7 +415,7 @@ impl Editor<'_> {
             ))
         };
         let wire = |(to, from): (usize, usize)| {
-            let mut response = world.models[from].response.clone();
+            let response = world.models[from].response.clone();
             let present = &world.models[to].response;
             let outside = |channels: Vec<usize>| {
                 channels
@@ -452,12 +455,12 @@ impl Editor<'_> {
                 }
             }
 
-            response.retap(&|at| {
+            let copy = response.in_place_of(present, &|at| {
                 let moved = wiring.iter().find(|(known, _)| *known == at)?.1;
                 let (scale, offset) = world.channels[moved].scale_to(&world.channels[at]);
                 Some((moved, scale, offset))
             });
-            (to, response.ranked_like(present))
+            (to, copy)
         };
         for (at, response) in pairs
             .ok_or_else(unlike)?

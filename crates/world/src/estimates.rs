@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use gemelo_series::{COMPASS, Column, Kind, Signal, Time};
 
+use crate::data::Channel;
 use crate::linear::Propagation;
 
 /// The share of true values that an interval holds.
@@ -25,6 +26,18 @@ impl Band {
             value,
             low: value,
             high: value,
+            mean: value,
+        }
+    }
+
+    /// From a standardised value and how far its interval reaches, within the channel's bounds.
+    pub(crate) fn around(value: f32, reach: f32, channel: &Channel) -> Self {
+        let [value, low, high] =
+            [value, value - reach, value + reach].map(|value| channel.unstandardise(value));
+        Self {
+            value,
+            low,
+            high,
             mean: value,
         }
     }

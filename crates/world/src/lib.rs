@@ -13,7 +13,6 @@ mod bridge;
 mod change;
 mod comparison;
 mod data;
-mod dynamics;
 mod edit;
 mod error;
 mod estimates;
@@ -26,16 +25,16 @@ mod learn;
 mod linear;
 mod model;
 mod numeric;
+mod simulator;
 mod soundness;
 pub mod stored;
 mod trees;
 mod world;
 
 pub use accuracy::{Accuracy, Score};
-pub use answers::{Check, Effect, Plan, Repair, WhatIf};
+pub use answers::{Check, Courses, Effect, Plan, Repair, Simulator, Total, Unknown, WhatIf};
 pub use change::Change;
 pub use comparison::{Changes, Comparison, Difference};
-pub use dynamics::Link;
 pub use edit::Edit;
 pub use error::WorldError;
 pub use estimates::{Estimated, Estimates};
@@ -43,13 +42,13 @@ pub use faults::{Alarm, Assessment, Detector, FalseAlarms, FaultKind};
 pub use fill::Form;
 pub use forecast::Origins;
 pub use fusion::{Candidate, Distillation, DomainModel, Formula, FuseOptions, Fused, Member};
-pub use graph::{Correlation, Edge, Entity};
+pub use graph::{Correlation, Edge, Entity, Influence, Link};
 pub use learn::{Layers, LearnOptions, Reuse};
 pub use linear::Propagation;
 pub use world::World;
 
 // The types of other crates that this one's signatures name.
 pub use gemelo_series::{
-    Frame, Grid, GridError, History, Kind, Period, Progress, Schema, Span, Time, UnknownName,
+    Frame, Grid, GridError, History, Kind, Period, Progress, Role, Schema, Span, Time, UnknownName,
 };
 pub use jiff::tz::TimeZone;

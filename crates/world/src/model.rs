@@ -1,9 +1,10 @@
 //! Everything that a twin has learned about one channel.
 
-use crate::dynamics::{Drivers, Response};
 use crate::faults::Watch;
 use crate::fill::FillModel;
 use crate::forecast::ForecastModel;
+use crate::graph::Drivers;
+use crate::simulator::Response;
 use crate::soundness::Size;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -31,6 +32,15 @@ impl Model {
             .into_iter()
             .chain(&mut self.former)
             .for_each(|response| response.rewire(map));
+    }
+
+    /// The channels without which it is no longer the same model, and is better learned again.
+    pub(crate) fn linked_channels(&self) -> impl Iterator<Item = usize> {
+        let drivers = self.drivers.outside.iter().filter(|driver| driver.is_link);
+        let uses = self.response.uses.iter().filter(|used| used.is_link);
+        drivers
+            .map(|driver| driver.channel)
+            .chain(uses.map(|used| used.channel))
     }
 
     pub(crate) fn is_sound(&self, channel: usize, size: Size) -> bool {

@@ -11,6 +11,8 @@ pub(crate) struct Size {
     pub(crate) channels: usize,
     /// The waves of the calendar.
     pub(crate) waves: usize,
+    /// The slots of a day in a timetable.
+    pub(crate) slots: usize,
 }
 
 impl Size {
@@ -26,6 +28,7 @@ impl World {
         let size = Size {
             channels: self.channels.len(),
             waves: 2 * self.rhythm.harmonics.min(99),
+            slots: self.rhythm.slots(),
         };
         let parts = signals
             .iter()
@@ -45,6 +48,7 @@ impl World {
                 && self.grid.start.is_sound()
                 && self.grid.end().is_sound())
             && (0.0..=1e3).contains(&self.scored_horizon.ratio(self.schema.step))
+            && self.free_run_rows <= 1000
             && signals
                 .iter()
                 .all(|signal| entities.contains(&signal.entity))

@@ -21,6 +21,8 @@ pub struct World {
     pub(crate) accuracy: Vec<Accuracy>,
     pub(crate) held_out_from: Time,
     pub(crate) scored_horizon: Span,
+    /// The length of the held-out free runs. 0 for a twin from before those were measured.
+    pub(crate) free_run_rows: usize,
     pub(crate) rhythm: Rhythm,
     pub(crate) channels: Vec<Channel>,
     /// One for each channel.
@@ -63,6 +65,11 @@ impl World {
     /// How far ahead the forecasts in [`World::accuracy`] looked.
     pub fn scored_horizon(&self) -> Span {
         self.scored_horizon
+    }
+
+    /// How long the free runs in [`World::accuracy`] were, unless the twin was learned before those were measured.
+    pub fn free_run_horizon(&self) -> Option<Span> {
+        (self.free_run_rows > 0).then(|| self.schema.step * self.free_run_rows as i64)
     }
 
     /// The edits, updates and accepted alarms since it was first learned, oldest first.

@@ -15,9 +15,9 @@ use serde_json::{Value, json};
 
 use crate::service;
 use crate::terminal::Terminal;
-use crate::text::estimates::{effects, interval, spelled};
+use crate::text::estimates::{interval, spelled};
 use crate::text::twin::{self, Detail};
-use crate::text::{Page, alarms, figure, fusion, moment, percent, perception, reading};
+use crate::text::{Page, alarms, figure, fusion, moment, percent, perception, reading, whatif};
 
 const LEARNED_DAYS: u32 = 56;
 const LATER_DAYS: u32 = 7;
@@ -225,7 +225,7 @@ impl Tour {
         self.page.heading(
             "What if the living room's heater stays off this evening? (gemelo whatif --set living/heater=off --for 6h)",
         );
-        effects(&mut self.page, &answer, self.twin.world());
+        whatif::changes(&mut self.page, &answer, self.twin.world());
         self.page.line("");
 
         let truth = House::new(LEARNED_DAYS + LATER_DAYS, 0)

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use gemelo::{Config, Error, Layers, Location, Profile, Span, Twin};
+use gemelo::{Config, Error, Layers, Location, Profile, Role, Span, Twin};
 
-use crate::args::HistoryArgs;
+use crate::args::{HistoryArgs, assignment};
 use crate::terminal::Terminal;
 use crate::text::comparison;
+use crate::text::roles::ROLES;
 use crate::text::twin::{self, Detail};
 
 const LAYERS: [(&str, Layers); 5] = [
@@ -26,6 +27,7 @@ Examples:
   gemelo learn history.csv -o home.twin
   gemelo learn exports/ -o plant.twin --timezone Europe/Berlin --step 5m
   gemelo learn home-assistant_v2.db -o home.twin --config gemelo.toml
+  gemelo learn office.csv -o office.twin --role '*/valve=command' --role price=outside
   gemelo learn last-week.csv -o home.twin --update")]
 pub(crate) struct Learn {
     #[command(flatten)]
@@ -42,6 +44,9 @@ pub(crate) struct Learn {
     /// A signal that is set from outside; may be repeated
     #[arg(long = "input", value_name = "SIGNAL")]
     inputs: Vec<String>,
+    /// A signal's role: outside, setpoint, command, sensor or meter. Takes patterns; may be repeated
+    #[arg(long = "role", value_name = "SIGNAL=ROLE", value_parser = role_assignment)]
+    roles: Vec<(String, Role)>,
     /// A signal that people operate; may be repeated. Home Assistant's are found without it
     #[arg(long = "actuator", value_name = "SIGNAL")]
     actuators: Vec<String>,
@@ -60,7 +65,7 @@ pub(crate) struct Learn {
     /// A folder of twins to reuse models from, and to add this one to
     #[arg(long, value_name = "DIR")]
     library: Option<PathBuf>,
-    /// The layers that fill holes, to measure what each is worth
+    /// The layers that are learned, to measure what each is worth
     #[arg(long, value_parser = PossibleValuesParser::new(LAYERS.map(|(name, _)| name)))]
     layers: Option<String>,
 }
@@ -103,6 +108,7 @@ impl Learn {
         (config.step, config.seed) = (self.step.or(config.step), self.seed.unwrap_or(config.seed));
         config.accepts_faults = self.accept;
         config.inputs.extend(self.inputs.iter().cloned());
+        config.overruling_roles.extend(self.roles.iter().cloned());
         config.actuators.extend(self.actuators.iter().cloned());
         (config.location, config.profile) = (
             self.location.or(config.location),
@@ -115,5 +121,18 @@ impl Learn {
             .map(|(_, layers)| layers)
             .unwrap_or_default();
         config
+    }
+}
+
+/// Splits `SIGNAL=ROLE`.
+fn role_assignment(text: &str) -> Result<(String, Role), String> {
+    let (pattern, word) = assignment(text).map_err(|_| "write it as SIGNAL=ROLE")?;
+    let words = ROLES.map(|role| role.to_string());
+    match words.iter().position(|known| *known == word) {
+        Some(at) => Ok((pattern, ROLES[at])),
+        None => Err(format!(
+            "`{word}` is not a role; the roles are {}",
+            words.join(", ")
+        )),
     }
 }

@@ -8,7 +8,7 @@ use gemelo::{Error, Twin};
 use crate::terminal::Terminal;
 use crate::text::twin::{self, Detail};
 
-/// List a twin's entities, links and held-out accuracy
+/// List a twin's entities, roles, links and held-out accuracy
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  gemelo show home.twin\n  gemelo show home.twin --json\n  gemelo show home.twin --graphviz | dot -Tsvg > home.svg"

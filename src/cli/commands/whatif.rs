@@ -2,23 +2,27 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
-use gemelo::{Error, Plan, Span, Twin};
+use clap::{ArgGroup, Args};
+use gemelo::{Error, Span, Twin};
 use serde_json::json;
 
 use crate::args::{HistoryArgs, TableOutput, assignment};
 use crate::terminal::Terminal;
-use crate::text::Page;
-use crate::text::estimates::{deliver, effects};
+use crate::text::estimates::deliver;
+use crate::text::whatif;
 
 /// Force signals, roll forward, and compare with doing nothing
 #[derive(Args)]
+#[command(group = ArgGroup::new("change").args(["plan", "set", "shift"]).required(true).multiple(true))]
+#[command(group = ArgGroup::new("span").args(["plan", "length"]).multiple(true))]
 #[command(after_help = "\
-NAME:baseline is what would have happened with no intervention. A plan is a history of the signals to force;
-each value holds until the next.
+NAME:baseline is what would have happened with no intervention, in the plan's weather. A plan is a history of the
+signals to force; each value holds until the next. In a NAME, * stands for any text and ? for one character.
 
 Examples:
   gemelo whatif home.twin history.csv --set living/heater=off --for 6h
+  gemelo whatif office.twin history.csv --shift '*/heating_setpoint=-2' --for 1d
+  gemelo whatif office.twin history.csv --plan weather.csv --shift '*/heating_setpoint=-2'
   gemelo whatif plant.twin history.csv --plan tomorrow.csv -o outcome.csv")]
 pub(crate) struct WhatIf {
     /// A twin from `gemelo learn`
@@ -29,18 +33,16 @@ pub(crate) struct WhatIf {
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     /// A file of times and the values to force at them
-    #[arg(
-        long,
-        value_name = "FILE",
-        required_unless_present = "set",
-        conflicts_with = "set"
-    )]
+    #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
     /// Hold a signal at a number or state; may be repeated
-    #[arg(long, value_name = "NAME=VALUE", requires = "length", value_parser = assignment)]
+    #[arg(long, value_name = "NAME=VALUE", requires = "span", value_parser = assignment)]
     set: Vec<(String, String)>,
-    /// How long --set lasts, from the end of the history
-    #[arg(long = "for", value_name = "DURATION", requires = "set")]
+    /// Move a signal up or down from the course that it would take; may be repeated
+    #[arg(long, value_name = "NAME=AMOUNT", requires = "span", value_parser = shift)]
+    shift: Vec<(String, f64)>,
+    /// How long the run lasts, from the start of --plan or else the end of the history [default: as long as --plan]
+    #[arg(long = "for", value_name = "DURATION")]
     length: Option<Span>,
 }
 
@@ -64,30 +66,44 @@ impl WhatIf {
             config.include,
             config.exclude,
         ) = Default::default();
-        let plan = match (&self.plan, self.length) {
-            (Some(path), _) => Plan::Follow(gemelo::read(&[path], &config)?),
-            (None, length) => Plan::Hold(self.set, length.unwrap_or_default()),
-        };
-        let answer = twin.world().whatif(&history, &plan)?;
+        let followed = self.plan.map(|path| gemelo::read(&[path], &config));
+        let plan = gemelo::combined_plan(followed.transpose()?, self.set, self.shift, self.length);
+        let answer = twin.whatif(&history, &plan)?;
+        let is_own_baseline = twin.is_own_baseline(&plan);
         terminal.warnings(&answer.warnings);
-        let mut page = Page::default();
-        page.heading("What changes most");
-        effects(&mut page, &answer, twin.world());
-        let json = json!({ "rows": answer.estimates.times.len(), "effects": answer.effects, "warnings": answer.warnings, "notes": answer.estimates.notes });
-        match self.output {
-            None if !terminal.is_json && console::Term::stdout().is_term() => {
-                terminal.notes(&answer.estimates.notes);
-                page.line("`-o outcome.csv` writes every signal, with intervals.");
-                terminal.result("-", &json, || page.finish())
-            }
-            output => deliver(
-                &answer.estimates,
-                &TableOutput {
-                    output: output.unwrap_or("-".into()),
-                },
-                terminal,
-                (json, page.finish()),
-            ),
+        let mut page = whatif::page(&answer, twin.world(), is_own_baseline);
+        let json = json!({
+            "rows": answer.estimates.times.len(),
+            "effects": answer.effects,
+            "totals": answer.totals,
+            "unknowns": answer.unknowns,
+            "is_own_baseline": is_own_baseline,
+            "warnings": answer.warnings,
+            "notes": answer.estimates.notes,
+        });
+        if self.output.is_none() && !terminal.is_json && console::Term::stdout().is_term() {
+            terminal.notes(&answer.estimates.notes);
+            page.line("");
+            page.line("`-o outcome.csv` writes every signal, with intervals.");
+            return terminal.result("-", &json, || page.finish());
         }
+        let table = TableOutput {
+            output: self.output.unwrap_or("-".into()),
+        };
+        // The table then takes the summary's place, and on its own it would read as "no effect".
+        if !table.is_file() && !terminal.is_json {
+            terminal.warnings(&whatif::caveats(&answer, is_own_baseline));
+        }
+        deliver(&answer.estimates, &table, terminal, (json, page.finish()))
+    }
+}
+
+/// Splits `NAME=AMOUNT`.
+fn shift(text: &str) -> Result<(String, f64), &'static str> {
+    const FORM: &str = "write it as NAME=AMOUNT, with a number such as 1.5 or -2";
+    let (name, amount) = assignment(text).map_err(|_| FORM)?;
+    match amount.trim().parse::<f64>() {
+        Ok(amount) if amount.is_finite() => Ok((name, amount)),
+        _ => Err(FORM),
     }
 }

@@ -1,9 +1,9 @@
 //! Tables of estimates: delivered to a file or to standard output, and summed up in words.
 
-use gemelo::{Effect, Error, Estimated, Estimates, Kind, WhatIf, World};
+use gemelo::{Error, Estimated, Estimates};
 use serde_json::{Map, Value, json};
 
-use super::{Page, figure, percent, reading};
+use super::reading;
 use crate::args::TableOutput;
 use crate::terminal::Terminal;
 
@@ -51,50 +51,6 @@ pub(crate) fn interval(signal: &Estimated, row: usize) -> String {
                 "or"
             }
         )
-    }
-}
-
-/// The signals that a plan changes most.
-pub(crate) fn effects(page: &mut Page, answer: &WhatIf, world: &World) {
-    const MOST_SHOWN: usize = 8;
-    let row = |effect: &Effect| {
-        let signal = world
-            .schema()
-            .signals
-            .iter()
-            .find(|signal| signal.name == effect.signal);
-        let (unit, spell): (String, fn(f64) -> String) =
-            match signal.map(|signal| (signal.kind, signal.unit.clone().unwrap_or_default())) {
-                Some((Kind::OnOff, _)) => ("time on".into(), percent),
-                Some((Kind::Meter, unit)) => (format!("{unit} per {}", world.grid().step), figure),
-                other => (other.map(|(_, unit)| unit).unwrap_or_default(), figure),
-            };
-        let change = format!(
-            "{}{}",
-            if effect.final_change < 0.0 { "-" } else { "+" },
-            spell(effect.final_change.abs())
-        );
-        vec![
-            effect.signal.clone(),
-            unit,
-            spell(effect.baseline),
-            spell(effect.planned),
-            change,
-        ]
-    };
-    page.table(
-        &[
-            "signal",
-            "unit",
-            "mean without",
-            "mean with",
-            "change at the end",
-        ],
-        2,
-        answer.effects.iter().take(MOST_SHOWN).map(row),
-    );
-    if answer.effects.is_empty() {
-        page.line("Nothing: either this would have happened anyway, or the history shows no effect of it on any other signal.");
     }
 }
 

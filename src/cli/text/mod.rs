@@ -1,5 +1,6 @@
 //! Text for people: the building blocks here, and one file for each page.
 
+mod accuracy;
 pub(crate) mod alarms;
 pub(crate) mod comparison;
 pub(crate) mod estimates;
@@ -8,7 +9,9 @@ pub(crate) mod habits;
 pub(crate) mod inspection;
 mod options;
 pub(crate) mod perception;
+pub(crate) mod roles;
 pub(crate) mod twin;
+pub(crate) mod whatif;
 
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, Width, presets};
 use console::style;
@@ -18,6 +21,10 @@ use gemelo::Time;
 const WIDEST: usize = 110;
 /// One long name must leave room for the other columns.
 const WIDEST_CELL: u16 = 64;
+/// A table that can leave something out keeps to this width, which most terminals and editors show whole.
+const WIDEST_TABLE: usize = 100;
+/// The spaces before each of a table's cells.
+const CELL_GAP: usize = 2;
 /// In fewer columns than this, cells would be broken past reading.
 const NARROWEST_TABLE: u16 = 80;
 /// A smaller number gets an exponent, since its zeros would be hard to count.
@@ -37,11 +44,23 @@ pub(crate) fn printable(text: &str) -> String {
 
 /// A number to about three significant digits.
 pub(crate) fn figure(value: f64) -> String {
+    with_digits(value, 3.0)
+}
+
+/// A number to about two, which is all that a measured error has.
+fn rough_figure(value: f64) -> String {
+    with_digits(value, 2.0)
+}
+
+fn with_digits(value: f64, digits: f64) -> String {
     match value.abs() {
         size if !size.is_finite() => "-".into(),
         0.0 => "0".into(),
         size if !(SMALLEST_PLAIN..LARGEST_PLAIN).contains(&size) => format!("{value:.1e}"),
-        size => format!("{value:.*}", (2.0 - size.log10().floor()).max(0.0) as usize),
+        size => format!(
+            "{value:.*}",
+            (digits - 1.0 - size.log10().floor()).max(0.0) as usize
+        ),
     }
 }
 
@@ -71,6 +90,18 @@ pub(crate) fn moment(time: Time) -> String {
             "%F %T"
         })
         .to_string()
+}
+
+/// The columns that [`Page::table`] takes for these rows where nothing is wrapped.
+fn table_width(headings: &[&str], rows: &[Vec<String>]) -> usize {
+    let column = |(at, heading): (usize, &&str)| {
+        let cells = rows.iter().filter_map(|row| row.get(at));
+        match cells.map(|cell| cell.chars().count()).max() {
+            Some(0) => 0,
+            widest => CELL_GAP + widest.unwrap_or(0).max(heading.chars().count()),
+        }
+    };
+    headings.iter().enumerate().map(column).sum()
 }
 
 /// A page of text under construction.

@@ -1,9 +1,9 @@
 //! What `learn` and `show` say about a twin.
 
-use gemelo::{Accuracy, Kind, Score, Signal, Twin, World};
+use gemelo::{Signal, Span, Twin, World};
 use gemelo_series::{listed, plural};
 
-use super::{Page, figure, moment, percent};
+use super::{Page, moment, percent};
 
 /// How much to say.
 #[derive(Clone, Copy, PartialEq)]
@@ -12,8 +12,7 @@ pub(crate) enum Detail {
     Everything,
 }
 
-/// In a screenful, the most rows of accuracy and of links.
-const MOST_SIGNALS: usize = 20;
+/// In a screenful, the most rows of links.
 const MOST_LINKS: usize = 5;
 /// More names than this would crowd the rest off the screen.
 const MOST_ENTITIES: usize = 20;
@@ -42,8 +41,9 @@ pub(crate) fn page(twin: &Twin, name: &str, detail: Detail) -> Page {
             .chain(world.changes().iter().map(ToString::to_string)),
     );
     entities(&mut page, world, detail);
+    super::roles::list(&mut page, world, name, detail);
     links(&mut page, world, detail);
-    accuracy(&mut page, world, name, detail);
+    super::accuracy::list(&mut page, world, name, detail);
     super::fusion::list(&mut page, world);
     super::habits::summary(&mut page, twin.behaviour(), name, detail);
     page
@@ -113,7 +113,7 @@ fn links(page: &mut Page, world: &World, detail: Detail) {
         "Links".into()
     });
     if links.is_empty() {
-        page.line("None: no entity's past helps to predict another.");
+        return page.line("None: no entity helps to simulate another, beyond its weekly routine.");
     }
     let short = |signal: &str| {
         world
@@ -127,7 +127,11 @@ fn links(page: &mut Page, world: &World, detail: Detail) {
         vec![
             format!("{} → {}", link.from, link.to),
             through,
-            link.delay.to_string(),
+            if link.delay == Span(0) {
+                "none".into()
+            } else {
+                link.delay.to_string()
+            },
             percent(link.strength.into()),
             percent(link.error_removed.into()),
         ]
@@ -143,152 +147,12 @@ fn links(page: &mut Page, world: &World, detail: Detail) {
         2,
         links.iter().take(most).map(row),
     );
-}
-
-fn accuracy(page: &mut Page, world: &World, name: &str, detail: Detail) {
-    let changing = world
-        .schema()
-        .signals
-        .iter()
-        .filter(|signal| signal.channels() > 0);
-    let all: Vec<(&Signal, &Accuracy)> = changing.zip(world.accuracy()).collect();
-    let mut groups: Vec<Vec<(&Signal, &Accuracy)>> =
-        all.iter().map(|scored| vec![*scored]).collect();
-    let is_condensed = detail == Detail::Screenful && all.len() > MOST_SIGNALS;
-    if is_condensed {
-        groups.clear();
-        for scored in &all {
-            let is_alike = |other: &Signal| {
-                (kind_of_reading(other), &other.unit, other.kind)
-                    == (kind_of_reading(scored.0), &scored.0.unit, scored.0.kind)
-            };
-            match groups.iter_mut().find(|group| is_alike(group[0].0)) {
-                Some(group) => group.push(*scored),
-                None => groups.push(vec![*scored]),
-            }
-        }
-        groups.truncate(MOST_SIGNALS);
-    }
-
-    page.heading(&format!(
-        "Mean error on held-out readings from {}, with a naive guess's in brackets",
-        moment(world.held_out_from())
-    ));
-    let ahead = format!("{} ahead", world.scored_horizon().roughly());
-    page.table(
-        &[
-            "signal",
-            "unit",
-            "one reading lost",
-            "a gap",
-            "sensor dead",
-            &ahead,
-        ],
-        2,
-        groups.iter().map(|group| accuracy_row(group, world)),
-    );
-    if is_condensed {
-        page.line(&format!(
-            "A row with ×N is the median of N like signals. `gemelo show {name}` lists all {}.",
-            all.len()
-        ));
-    }
-    let mut say = |text: &str, names: Vec<&String>| {
-        if !names.is_empty() {
-            let names = if detail == Detail::Screenful {
-                listed(names)
-            } else {
-                names.into_iter().cloned().collect::<Vec<_>>().join(", ")
-            };
-            page.line(&format!("{text}: {names}."));
-        }
-    };
-    let those = |test: &dyn Fn(&Accuracy) -> bool| {
-        all.iter()
-            .filter(|(_, accuracy)| test(accuracy))
-            .map(|(signal, _)| &signal.name)
-            .collect()
-    };
-    let is_tested = |accuracy: &Accuracy| {
-        accuracy
-            .gaps
-            .or(accuracy.outage)
-            .or(accuracy.forecast)
-            .is_some()
-    };
-    say(
-        "The twin cannot predict these any better than a naive guess",
-        those(&|accuracy| is_tested(accuracy) && !accuracy.is_predictable()),
-    );
-    say(
-        "It cannot stand in for these if the sensor dies",
-        those(&|accuracy| {
-            accuracy.is_predictable() && accuracy.outage.is_some_and(|score| !score.is_useful())
-        }),
-    );
-    say(
-        "Untested, for lack of late readings",
-        those(&|accuracy| !is_tested(accuracy)),
-    );
-    say(
-        "Never changed",
-        world
-            .schema()
-            .signals
-            .iter()
-            .filter(|signal| signal.channels() == 0)
-            .map(|signal| &signal.name)
-            .collect(),
+    page.line(
+        "Strength is the share of error in free runs that the leader removes, beyond its routine.",
     );
 }
 
 /// A signal's name with a star for its entity, wherever in the name that stands.
-fn kind_of_reading(signal: &Signal) -> String {
+pub(super) fn kind_of_reading(signal: &Signal) -> String {
     signal.name.replacen(&signal.entity, "*", 1)
-}
-
-fn accuracy_row(group: &[(&Signal, &Accuracy)], world: &World) -> Vec<String> {
-    let signal = group[0].0;
-    let is_state = matches!(signal.kind, Kind::OnOff | Kind::Category);
-    let cell = |pick: fn(&Accuracy) -> Option<Score>| {
-        let median = |part: fn(Score) -> f64| {
-            let mut values: Vec<f64> = group
-                .iter()
-                .filter_map(|(_, accuracy)| pick(accuracy))
-                .map(part)
-                .collect();
-            values.sort_by(f64::total_cmp);
-            values.get(values.len() / 2).map(|value| {
-                if is_state {
-                    percent(*value)
-                } else {
-                    figure(*value)
-                }
-            })
-        };
-        median(|score| score.error)
-            .zip(median(|score| score.naive))
-            .map_or("-".into(), |(error, naive)| format!("{error} ({naive})"))
-    };
-    let unit = match (signal.kind, signal.unit.clone().unwrap_or_default()) {
-        (Kind::Meter, unit) => format!("{unit} per {}", world.grid().step)
-            .trim()
-            .to_owned(),
-        (Kind::Angle, _) => "°".into(),
-        _ if is_state => "rows wrong".into(),
-        (_, unit) => unit,
-    };
-    let name = if group.len() == 1 {
-        signal.name.clone()
-    } else {
-        format!("{} ×{}", kind_of_reading(signal), group.len())
-    };
-    vec![
-        name,
-        unit,
-        cell(|accuracy| accuracy.points),
-        cell(|accuracy| accuracy.gaps),
-        cell(|accuracy| accuracy.outage),
-        cell(|accuracy| accuracy.forecast),
-    ]
 }

@@ -1,7 +1,7 @@
 //! The twin follows the system, and changes its mind only for the better.
 
 use gemelo_live::Decision;
-use gemelo_series::{History, Series, Span};
+use gemelo_series::{History, Role, Series, Span};
 use gemelo_twin::{Config, Twin};
 use gemelo_world::{Candidate, Edit, FuseOptions};
 
@@ -17,6 +17,21 @@ async fn signals_that_are_uploaded_later_for_the_same_days_are_learned_at_once()
         rig.upload(&history(&ROOMS[count - 2..count], day(0), day(20)))
             .await;
         assert_eq!(rig.signals(), ROOMS[..count], "{}", rig.live.learning());
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_role_waits_for_a_signal_that_has_not_reported_yet() {
+    let mut site = Site::at(day(100));
+    for room in [ROOMS[0], ROOMS[3]] {
+        site.config.roles.insert(room.into(), Role::Outside);
+    }
+    let rig = site.start().await;
+    for (rooms, outside) in [(&ROOMS[..2], ROOMS[0]), (&ROOMS[2..4], ROOMS[3])] {
+        rig.upload(&history(rooms, day(0), day(20))).await;
+        let twin = rig.live.twin().unwrap();
+        let signal = twin.world().schema().find(outside).unwrap();
+        assert_eq!(twin.world().role(signal), Role::Outside);
     }
 }
 

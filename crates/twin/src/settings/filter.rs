@@ -49,7 +49,7 @@ impl Filter {
 }
 
 /// Brackets and braces are common in names, so only `*` and `?` are special.
-pub(super) fn glob(pattern: &str) -> Result<GlobMatcher, SettingError> {
+pub(crate) fn glob(pattern: &str) -> Result<GlobMatcher, SettingError> {
     let escape = |character: char| match character {
         '*' | '?' => character.to_string(),
         _ => globset::escape(&character.to_string()),

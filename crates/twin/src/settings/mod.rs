@@ -8,9 +8,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use filter::Filter;
+pub(crate) use filter::glob;
 use gemelo_habits::{HabitOptions, Location};
 use gemelo_ingest::{DateOrder, Decimal, ReadOptions, TimeUnit, zone_named};
-use gemelo_series::{Kind, Period, Profile, Progress, Span, Time, UnknownName};
+use gemelo_series::{History, Kind, Period, Profile, Progress, Role, Span, Time, UnknownName};
 use gemelo_world::{Layers, LearnOptions};
 use jiff::tz::TimeZone;
 pub use live::{LiveSettings, Secret};
@@ -49,6 +50,11 @@ pub struct Config {
     pub kinds: BTreeMap<String, Kind>,
     /// For each pattern, the unit of its signals. Readings in another known unit are converted.
     pub units: BTreeMap<String, String>,
+    /// For each pattern, the role of its signals. A pattern may match nothing, since its signal may be yet to come.
+    pub roles: BTreeMap<String, Role>,
+    /// More of the same, which win over `roles` and must each match a signal, as a command's options do.
+    #[serde(skip)]
+    pub overruling_roles: BTreeMap<String, Role>,
     /// The time between the rows that are learned.
     pub step: Option<Span>,
     /// Seeds every random choice in learning.
@@ -75,7 +81,7 @@ pub struct Config {
     /// In an update, learn from readings that raise alarms too.
     #[serde(skip)]
     pub accepts_faults: bool,
-    /// Which layers fill holes.
+    /// Which layers are learned.
     #[serde(skip)]
     pub layers: Layers,
     /// Periods not to learn from.
@@ -175,7 +181,8 @@ impl Config {
         })
     }
 
-    pub(crate) fn learn_options(&self) -> Result<LearnOptions<'static>, Error> {
+    /// The options for learning from a history, whose signals the patterns of roles are matched against.
+    pub(crate) fn learn_options(&self, history: &History) -> Result<LearnOptions<'static>, Error> {
         let skipped = self
             .skip
             .iter()
@@ -187,6 +194,7 @@ impl Config {
             timezone: self.zone()?,
             skipped,
             inputs: self.inputs.clone(),
+            roles: self.roles_in(history)?,
             layers: self.layers,
             accepts_faults: self.accepts_faults,
             library: Vec::new(),

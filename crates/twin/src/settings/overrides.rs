@@ -1,10 +1,12 @@
 //! Applies a configuration's patterns to the signals of a history.
 
+use std::collections::BTreeMap;
+
 use gemelo_series::unit::{self, Conversion};
-use gemelo_series::{History, Kind, Series, Signal, UnknownName, listed};
+use gemelo_series::{History, Kind, Role, Series, Signal, UnknownName, listed};
 
 use super::filter::glob;
-use crate::{Config, Filter, SettingError};
+use crate::{Config, Error, Filter, SettingError};
 
 impl Config {
     /// Leaves out the signals that are not wanted, and gives the others their entities, kinds and units.
@@ -21,7 +23,8 @@ impl Config {
             names: &names,
             notes: Vec::new(),
         };
-        for pattern in self.include.iter().chain(&self.exclude) {
+        let filters = self.include.iter().chain(&self.exclude);
+        for pattern in filters.chain(self.roles.keys()) {
             matcher.matches(pattern)?;
         }
         let filter = Filter::new(self)?;
@@ -69,6 +72,27 @@ impl Config {
             ));
         }
         Ok(())
+    }
+
+    /// The signals of a history that are given a role, by their exact names.
+    pub(super) fn roles_in(&self, history: &History) -> Result<Vec<(String, Role)>, Error> {
+        let names = || history.series.iter().map(|series| series.name.as_str());
+        for pattern in self.overruling_roles.keys() {
+            let matcher = glob(pattern)?;
+            if !names().any(|name| matcher.is_match(name)) {
+                UnknownName::find("signal", pattern, names())?;
+            }
+        }
+        let mut rules = longest_last(&self.roles);
+        rules.extend(longest_last(&self.overruling_roles));
+        let mut roles = BTreeMap::new();
+        for (pattern, role) in rules {
+            let matcher = glob(pattern)?;
+            for name in names().filter(|name| matcher.is_match(name)) {
+                roles.insert(name.to_owned(), *role);
+            }
+        }
+        Ok(roles.into_iter().collect())
     }
 }
 

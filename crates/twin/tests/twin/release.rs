@@ -12,6 +12,8 @@ const TWINS: [&str; 3] = ["plain", "edited", "fused"];
 /// Another CPU sums in another order, so a solver may stop a sweep apart. That moves an estimate by a hundredth of its
 /// uncertainty, and no uncertainty here is above a few units.
 const ANSWER_TOLERANCE: f64 = 0.02;
+/// A what-if was the mean of 64 noisy paths, and is now the path without noise.
+const WHATIF_TOLERANCE: f64 = 0.05;
 /// A summary holds stored numbers, and differs only in how they are printed.
 const SUMMARY_TOLERANCE: f64 = 1e-6;
 
@@ -49,6 +51,22 @@ fn read_table(path: &Path) -> Value {
     text.lines()
         .map(|line| line.split(',').map(cell).collect::<Value>())
         .collect()
+}
+
+/// A table without the ends of its intervals.
+fn without_intervals(mut table: Value) -> Value {
+    let is_an_end = |heading: &Value| {
+        let heading = heading.as_str().unwrap();
+        heading.ends_with(":low") || heading.ends_with(":high")
+    };
+    let are_ends: Vec<bool> = table[0].as_array().unwrap().iter().map(is_an_end).collect();
+    for row in table.as_array_mut().unwrap() {
+        let mut are_ends = are_ends.iter();
+        row.as_array_mut()
+            .unwrap()
+            .retain(|_| !are_ends.next().unwrap());
+    }
+    table
 }
 
 /// Keys that later releases add are passed over.
@@ -116,10 +134,13 @@ fn assert_is_as_recorded(twin: &Twin, name: &str) {
     write_scores(&check, written("scores.csv")).unwrap();
     write_actions(&twin.actions(&recent).unwrap(), written("actions.csv")).unwrap();
     write_wide(&twin.states(&recent).unwrap(), written("states.csv")).unwrap();
+    let place = format!("{name}/whatif.csv");
+    let [found, recorded] =
+        [written("whatif.csv"), fixture(&place)].map(|path| without_intervals(read_table(&path)));
+    assert_close(&found, &recorded, WHATIF_TOLERANCE, &place);
     for file in [
         "fill.csv",
         "forecast.csv",
-        "whatif.csv",
         "scores.csv",
         "actions.csv",
         "states.csv",
@@ -162,7 +183,7 @@ fn it_does_so_again_after_being_saved_in_the_present_format() {
 }
 
 #[test]
-fn a_library_of_its_twins_is_still_reused() {
+fn a_library_of_its_twins_opens_but_their_linear_simulators_are_not_reused() {
     let library = tempfile::tempdir().unwrap();
     std::fs::copy(fixture("plain.twin"), library.path().join("plain.twin")).unwrap();
     let mut config = config();
@@ -170,7 +191,25 @@ fn a_library_of_its_twins_is_still_reused() {
     config.inputs = vec!["living/heater".into()];
     let twin = Twin::learn(&history("history.csv"), &config).unwrap();
     assert_eq!(
-        twin.reuse().unwrap().reused,
+        twin.reuse().unwrap().learned,
         ["outside", "living", "bedroom", "hall"]
     );
+}
+
+#[test]
+fn a_twin_of_format_2_with_the_first_parts_opens_whole() {
+    let twin = Twin::open(fixture("../parts-1/living.twin")).unwrap();
+    let recorded = read_json(&fixture("../parts-1/show.json"));
+    assert_close(
+        &json!(twin.summary()),
+        &recorded,
+        SUMMARY_TOLERANCE,
+        "show.json",
+    );
+    let [off, on] = ["off", "on"].map(|state| {
+        let plan = Plan::Hold(vec![("living/heater".into(), state.into())], Span::HOUR * 6);
+        let answer = twin.whatif(&history("recent.csv"), &plan).unwrap();
+        answer.estimates.get("living/temperature").unwrap().values[5]
+    });
+    assert!(on > off + 0.5, "{off} {on}");
 }

@@ -25,6 +25,9 @@ import {
 /** More nodes than this cannot be read at once. */
 const MOST_NODES = 40;
 
+export const STRENGTH =
+  "Strength is the share of error in free runs that a signal removes, beyond what its weekly routine would.";
+
 /** `nodes` are `{ id, label, href, state }`, and `edges` are `{ source, target, weight, title }`. */
 export function Network({ nodes, edges, isDirected }) {
   const places = useMemo(() => {
@@ -101,7 +104,7 @@ export function LinkTable({ links, empty }) {
   const rows = links.map(({ from_signal, to_signal, delay, strength }) => [
     html`<${SignalLink} name=${from_signal} />`,
     html`<${SignalLink} name=${to_signal} />`,
-    delay,
+    parseInt(delay) === 0 ? "none" : delay,
     percent(strength),
   ]);
   return html`<${Table} most=${10} empty=${empty} head=${["From", "To", "Delay", "Strength"]}
@@ -139,6 +142,7 @@ export function Graph({ twin, name }) {
     }));
     const rows = entity.signals.map((signal) => [
       html`<${SignalLink} name=${signal} />`,
+      about(twin, signal).role,
       html`<${Value} now=${values[signal]} unit=${about(twin, signal).unit} />`,
     ]);
     const links = twin.links.filter(({ from, to }) =>
@@ -150,7 +154,7 @@ export function Graph({ twin, name }) {
       <${Note}>A thicker line is a closer correlation. ${legend}<//>
     <//>
     <div class="columns">
-      <${Card} title="Signals"><${Table} head=${["Signal", "Now"]} rows=${rows} /><//>
+      <${Card} title="Signals"><${Table} head=${["Signal", "Role", "Now"]} rows=${rows} /><//>
       <${Card} title="Links">
         <${LinkTable} links=${links} empty="It is not linked to any other entity." />
       <//>
@@ -197,11 +201,12 @@ export function Graph({ twin, name }) {
       edges,
     )} />
     <${Note}>
-      An arrow means that one entity's past helps to predict another;${" "}
+      An arrow means that one entity helps to simulate another;${" "}
       the strongest are drawn. ${legend} Open an entity to see its own graph. ${leftOut}
     <//>
   <//>
   <${Card} title="Links">
-    <${LinkTable} links=${links} empty="No entity's past helps to predict another." />
+    <${LinkTable} links=${links} empty="No entity helps to simulate another." />
+    <${Note}>${STRENGTH}<//>
   <//>`;
 }

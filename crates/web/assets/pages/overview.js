@@ -20,6 +20,7 @@ export const ACCURACY = [
   "A gap",
   "Sensor dead",
   "Forecast",
+  "Free run",
 ];
 
 /** A signal's mean errors on held-out readings, each with a naive guess's. */
@@ -36,6 +37,7 @@ export function errors(accuracy, { kind, unit }) {
     accuracy.gaps,
     accuracy.outage,
     accuracy.forecast,
+    accuracy.free_run,
   ].map(cell);
 }
 
@@ -102,6 +104,9 @@ export function Overview({ twin, status }) {
       percent(member.weight),
       figure(member.error, 3),
     ]);
+  const freeRuns =
+    twin.free_run_horizon &&
+    ` A free run simulates ${twin.free_run_horizon} given only what is outside or set; a what-if rests on it.`;
   const notes = [...twin.notes, ...twin.changes, status.learning].filter(
     Boolean,
   );
@@ -124,6 +129,7 @@ export function Overview({ twin, status }) {
     <${Note}>
       Mean error on readings from ${moment(twin.held_out_from)} on, which it was not fitted to,
       ${" "}with a naive guess's in brackets. Forecasts reach ${twin.scored_horizon} ahead.
+      ${freeRuns}
     <//>
     <${Table} most=${12} head=${["Signal", ...ACCURACY]} rows=${twin.accuracy.map(accuracyRow)} />
   <//>

@@ -2,7 +2,7 @@
 import { useState } from "hooks";
 import { isReport, useAnswer } from "api";
 import { Chart } from "chart";
-import { LinkTable } from "graph";
+import { LinkTable, STRENGTH } from "graph";
 import { ACCURACY, errors } from "overview";
 import {
   Card,
@@ -14,6 +14,7 @@ import {
   html,
   link,
   moment,
+  percent,
   when,
 } from "parts";
 
@@ -24,6 +25,38 @@ const SPANS = {
   "30d": "Month",
   "366d": "Year",
 };
+
+const ROLES = {
+  outside: "nothing in the system leads it",
+  setpoint: "a person or a schedule chooses it",
+  command: "a controller sets it",
+  sensor: "it reads the system's state",
+  meter: "it counts use or output",
+};
+/** In the list of signals, the most names of what a model uses. */
+const MOST_USES = 2;
+
+function Uses({ role, uses }) {
+  const row = ({ signal, strength }) => [
+    html`<${SignalLink} name=${signal} />`,
+    percent(strength),
+  ];
+  return html`<${Card} title="Its role, and what its simulation uses">
+    <p><b>${role}</b>: ${ROLES[role]}.</p>
+    <${Table} most=${10} head=${["Signal", "Strength"]} rows=${uses.map(row)}
+      empty="It uses no other signal." />
+    ${uses.length > 0 && html`<${Note}>${STRENGTH}<//>`}
+  <//>`;
+}
+
+function StrongestUses({ uses }) {
+  const listed = ({ signal }, at) =>
+    html`${at > 0 && ", "}<${SignalLink} name=${signal} />`;
+  return html`<small>
+    ${uses.slice(0, MOST_USES).map(listed)}
+    ${uses.length > MOST_USES && ` and ${uses.length - MOST_USES} more`}
+  </small>`;
+}
 
 export function SignalChart({ twin, name, span = "3d", alarms, height }) {
   const { unit, kind } = about(twin, name);
@@ -89,6 +122,7 @@ function Signal({ twin, name, now }) {
       Dashed lines are the twin's, with their 90% intervals. Alarms are shaded red. Drag to zoom.
     <//>
   <//>
+  ${signal.role && html`<${Uses} role=${signal.role} uses=${signal.uses} />`}
   ${
     accuracy &&
     html`<${Card} title="Mean error on held-out readings, with a naive guess's in brackets">
@@ -101,7 +135,7 @@ function Signal({ twin, name, now }) {
     <//>
     <${Card} title="and on these links">
       <${LinkTable} links=${twin.links.filter(({ to }) => to === signal.entity)}
-        empty="No other entity helps to predict it." />
+        empty="No other entity helps to simulate it." />
     <//>
   </div>`
   }`;
@@ -119,9 +153,10 @@ export function Signals({ twin, name }) {
     ]),
   ].filter((signal) => signal.toLowerCase().includes(search.toLowerCase()));
   const row = (signal) => {
-    const { entity, unit, kind } = about(twin, signal);
-    const live = isReport
-      ? []
+    const { entity, unit, kind, role, uses = [] } = about(twin, signal);
+    // The live columns leave no room for uses, which the signal's own page has.
+    const rest = isReport
+      ? [html`<${StrongestUses} uses=${uses} />`]
       : [
           html`<${Value} now=${values[signal]} unit=${unit} />`,
           values[signal]?.time && moment(values[signal].time),
@@ -130,7 +165,8 @@ export function Signals({ twin, name }) {
       html`<${SignalLink} name=${signal} />`,
       entity && html`<a href=${link("graph", entity)}>${entity}</a>`,
       kind?.replace("_", "/") ?? "not learned yet",
-      ...live,
+      role,
+      ...rest,
     ];
   };
   return html`<h1>Signals</h1><${Card}>
@@ -138,7 +174,7 @@ export function Signals({ twin, name }) {
       Search
       <input type="search" value=${search} onInput=${(event) => setSearch(event.target.value)} />
     </label></div>
-    <${Table} most=${50} head=${["Signal", "Entity", "Kind", ...(isReport ? [] : ["Now", "Read"])]}
+    <${Table} most=${50} head=${["Signal", "Entity", "Kind", "Role", ...(isReport ? ["Uses"] : ["Now", "Read"])]}
       rows=${names.toSorted().map(row)}
       empty=${search ? "No signal has that in its name." : "No readings have come in yet."} />
   <//>`;

@@ -1,11 +1,12 @@
 // A plan or a breakdown, against doing nothing.
-import { useState } from "hooks";
 import { usePost } from "api";
 import { Chart } from "chart";
+import { PlanForm } from "plan";
 import {
   Card,
   Note,
   SignalLink,
+  Table,
   Trouble,
   about,
   figure,
@@ -13,12 +14,20 @@ import {
   submitted,
 } from "parts";
 
+/** A total that changes by less than this share would be read as "no effect". */
+const SMALLEST_SHARE = 0.005;
+/** A smaller share is the rounding of the simulator's single-precision numbers. */
+const ROUNDING = 1e-5;
+
+const signed = (value, digits) =>
+  `${value > 0 ? "+" : ""}${figure(value, digits)}`;
+
 function Change({ twin, signal, planned, baseline }) {
   const { unit, kind } = about(twin, signal);
   const end = planned.values.at(-1) - baseline.at(-1);
   const difference =
     kind === "measurement" &&
-    html`<small>${end > 0 ? "+" : ""}${figure(end, 2)} ${unit} at the end</small>`;
+    html`<small>${signed(end, 2)} ${unit} at the end</small>`;
   return html`<${Card} title=${html`<${SignalLink} name=${signal} /> ${difference}`}>
     <${Chart} height=${190} unit=${unit} isStepped=${["on_off", "category"].includes(kind)}
       lines=${[
@@ -38,57 +47,71 @@ function Change({ twin, signal, planned, baseline }) {
   <//>`;
 }
 
+function Unknowns({ unknowns }) {
+  const line = ({ signal, reason, remedy }) =>
+    html`<p>
+      Cannot tell what <${SignalLink} name=${signal} /> does: ${reason}. To settle it: ${remedy}.
+    </p>`;
+  return html`<${Card} alert title="What the history cannot vouch for">${unknowns.map(line)}<//>`;
+}
+
+function Totals({ totals, unknowns }) {
+  const plannedCells = ({ baseline, planned }) => {
+    const difference = planned - baseline;
+    const share = difference === 0 ? 0 : difference / Math.abs(baseline);
+    if (unknowns.length > 0 && Math.abs(share) < SMALLEST_SHARE)
+      return ["cannot tell", "", ""];
+    if (Math.abs(share) < ROUNDING)
+      return [figure(planned, 3), "none found", ""];
+    return [
+      figure(planned, 3),
+      signed(difference, 3),
+      Number.isFinite(share) && `${signed(100 * share, 2)}%`,
+    ];
+  };
+  const row = (total) => [
+    html`<${SignalLink} name=${total.signal} />`,
+    total.unit ?? "unknown",
+    figure(total.baseline, 3),
+    ...plannedCells(total),
+  ];
+  return html`<${Card} title="Totals">
+    <${Table} most=${8} rows=${totals.map(row)}
+      head=${["Meter", "Unit", "If not", "If so", "Difference", "Per cent"]} />
+  <//>`;
+}
+
+function Outcome({ twin, changes, totals, unknowns, warnings }) {
+  const warning = (text) => html`<${Card} alert>Take care: ${text}.<//>`;
+  const card = (change) =>
+    html`<${Change} key=${change.signal} twin=${twin} ...${change} />`;
+  const isUnchanged = changes.length === 0 && unknowns.length === 0;
+  return html`${unknowns.length > 0 && html`<${Unknowns} unknowns=${unknowns} />`}
+  ${warnings.map(warning)}
+  ${totals.length > 0 && html`<${Totals} totals=${totals} unknowns=${unknowns} />`}
+  ${isUnchanged && html`<${Note}>No signal is expected to change by enough to show.<//>`}
+  <div class="columns">${changes.map(card)}</div>`;
+}
+
 export function WhatIf({ twin }) {
-  const settable = twin.signals.filter(
-    ({ kind }) => !["meter", "constant"].includes(kind),
-  );
   const [post, { data, error, isBusy }] = usePost();
-  const [name, setName] = useState(
-    (
-      settable.find(
-        (signal) =>
-          twin.inputs.includes(signal.name) || /set_?point/i.test(signal.name),
-      ) ?? settable[0]
-    )?.name,
-  );
-  const { states = [], low, high, unit } = about(twin, name);
-  const onSubmit = submitted((fields) => post("whatif", fields));
-  const ask = html`<label>
+  const onAsk = (question) => post("whatif", question);
+  const submit = () => html`<label>
     for<input name="duration" defaultValue=${twin.scored_horizon} size="6" required />
   </label>
   <button class="main" disabled=${isBusy}>Show</button>`;
   const option = ({ name }) => html`<option value=${name}>${name}</option>`;
-  const valueField =
-    states.length > 0
-      ? html`<select name="value">
-        ${states.map((state) => html`<option>${state}</option>`)}
-      </select>`
-      : html`<input name="value" size="9"
-        placeholder="${figure(low, 2)} to ${figure(high, 2)}" required />`;
   const hint = isBusy
     ? "Working it out…"
-    : data
-      ? "The twin expects no difference."
-      : "The twin continues from the newest readings. Nothing is sent to any device.";
-  const card = (change) =>
-    html`<${Change} key=${change.signal} twin=${twin} ...${change} />`;
-  return html`<h1>What if</h1><div class="columns">
-    <${Card} title="A signal is held"><form onSubmit=${onSubmit}>
-      <label>
-        Signal
-        <select name="signal" value=${name} onChange=${(event) => setName(event.target.value)}>
-          ${settable.map(option)}
-        </select>
-      </label>
-      <label>at ${unit}${valueField}</label>
-      ${ask}
-    </form><//>
-    <${Card} title="An entity breaks down"><form onSubmit=${onSubmit}>
-      <label>Entity<select name="entity">${twin.entities.map(option)}</select></label>${ask}
-    </form><//>
-  </div>
+    : "The twin continues from the newest readings. Nothing is sent to any device.";
+  return html`<h1>What if</h1>
+  <${Card} title="Signals are held or shifted">
+    <${PlanForm} twin=${twin} onAsk=${onAsk}>${submit()}<//>
+  <//>
+  <${Card} title="An entity breaks down"><form onSubmit=${submitted(onAsk)}>
+    <label>Entity<select name="entity">${twin.entities.map(option)}</select></label>${submit()}
+  </form><//>
   <${Trouble} error=${error} />
-  ${data?.warnings.map((warning) => html`<${Card} alert>Take care: ${warning}.<//>`)}
-  ${!data?.changes.length && !error && html`<${Note}>${hint}<//>`}
-  <div class="columns">${data?.changes.map(card)}</div>`;
+  ${!data && !error && html`<${Note}>${hint}<//>`}
+  ${data && html`<${Outcome} twin=${twin} ...${data} />`}`;
 }

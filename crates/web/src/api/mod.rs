@@ -3,7 +3,9 @@
 mod answers;
 mod intake;
 mod owner;
+mod question;
 mod state;
+mod whatif;
 mod workings;
 
 use std::sync::Arc;
@@ -199,7 +201,7 @@ pub(crate) fn router() -> Router<App> {
         .routes(routes!(state::events))
         .routes(routes!(answers::twin))
         .routes(routes!(answers::signal))
-        .routes(routes!(answers::whatif))
+        .routes(routes!(whatif::whatif))
         .routes(routes!(owner::login))
         .routes(routes!(owner::alarms, owner::decide))
         .routes(routes!(owner::habits, owner::allow))

@@ -1,11 +1,13 @@
 //! What happens next?
 
-use gemelo_series::{Column, Grid, History, Span};
+use gemelo_series::{Column, Grid, History, Span, follows_the_sun};
 use rayon::prelude::*;
 
 use crate::data::{Channel, Track};
 use crate::estimates::Band;
-use crate::forecast::{Past, lead_in, remembered_rows};
+use crate::forecast::{LocalRows, Past, lead_in, remembered_rows};
+use crate::model::Model;
+use crate::simulator::Response;
 use crate::{Estimated, Estimates, Origins, World, WorldError};
 
 impl World {
@@ -33,12 +35,29 @@ impl World {
             rows: lead + 1,
             ..grid
         });
-        let led = self.models.par_iter().zip(&tracks).map(|(model, track)| {
-            model
-                .forecast
-                .with_lead_in(&track.values[forgotten..], &before)
-        });
-        let led: Vec<Vec<f32>> = led.collect();
+        let local = LocalRows::of(
+            Grid {
+                start: grid.time(forgotten),
+                rows: grid.rows - forgotten + horizon,
+                ..grid
+            },
+            &self.rhythm,
+        );
+        let led = |local: Option<&LocalRows>| -> Vec<Vec<f32>> {
+            let of_channel = |(model, track): (&Model, &Track)| {
+                let values = &track.values[forgotten..];
+                let laid = local.map(|local| local.lay(values));
+                let values = laid.as_deref().unwrap_or(values);
+                model.forecast.with_lead_in(values, &before)
+            };
+            self.models
+                .par_iter()
+                .zip(&tracks)
+                .map(of_channel)
+                .collect()
+        };
+        let by_the_sun = led(None);
+        let by_the_clock = local.as_ref().map(|local| (local, led(Some(local))));
         let shifts: Vec<_> = origins
             .par_iter()
             .map(|origin| self.shifts(&tracks, grid, *origin, horizon, &pinned))
@@ -46,6 +65,13 @@ impl World {
 
         let column = |(at, column): (usize, &Column)| {
             let own = Channel::of_signal(&self.channels, at);
+            let (local, led) = match by_the_clock
+                .as_ref()
+                .filter(|_| self.keeps_to_the_clock(at))
+            {
+                Some((local, led)) => (Some(*local), led),
+                None => (None, &by_the_sun),
+            };
             let leaders = |channel: usize| {
                 self.models[channel]
                     .forecast
@@ -60,12 +86,20 @@ impl World {
             let mut estimated = Estimated::empty(&self.schema.signals[at], column);
             for (&origin, shifts) in origins.iter().zip(&shifts) {
                 let ahead = |(at, past): (usize, &Past<'_>)| {
-                    let mut bands = self.models[at].forecast.forecast(
-                        past,
-                        lead + origin - forgotten,
-                        horizon,
-                        &self.channels[at],
-                    );
+                    let origin = origin - forgotten;
+                    let distance =
+                        |ahead: usize| local.map_or(ahead, |own| own.distance(origin, ahead));
+                    let last = lead + local.map_or(origin, |own| own.origin(origin));
+                    let channel = &self.channels[at];
+                    let distances = (1..=horizon).map(distance);
+                    let mut bands = self.models[at]
+                        .forecast
+                        .forecast(past, last, distances, channel);
+                    // In an hour that the clocks repeat, the local rows hold the first pass and not the latest reading.
+                    let news = by_the_sun[at][lead + origin] - led[at][last];
+                    for band in bands.iter_mut().filter(|_| news != 0.0) {
+                        *band = band.shifted(f64::from(news) * channel.deviation, channel.bounds);
+                    }
                     for (band, shift) in bands.iter_mut().zip(shifts.get(at).into_iter().flatten())
                     {
                         *band = pinned[at].map_or_else(
@@ -115,6 +149,20 @@ impl World {
         }))
     }
 
+    /// Whether a signal's day moves when the clocks change. The weather's does not, nor that of what it drives most.
+    fn keeps_to_the_clock(&self, signal: usize) -> bool {
+        /// The strength of a cause that removes half of the squared error.
+        const MOSTLY: f32 = 0.3;
+        let follows_the_weather = |at: usize| {
+            let strongest = self.models[at].response.uses.first();
+            self.is_outside(at)
+                || strongest
+                    .is_some_and(|own| self.is_outside(own.channel) && own.strength > MOSTLY)
+        };
+        !follows_the_sun(&self.schema.signals[signal])
+            && !Channel::of_signal(&self.channels, signal).any(follows_the_weather)
+    }
+
     /// Forecasts are learned from the system as it was. For each channel and row, this is what breakdowns and
     /// replacements change; it is empty if there are none.
     fn shifts(
@@ -128,19 +176,18 @@ impl World {
         if self.design.pinned.is_empty() && self.models.iter().all(|model| model.former.is_none()) {
             return Vec::new();
         }
-        let former = self
+        let former: Vec<&Response> = self
             .models
             .iter()
             .map(|model| model.former.as_ref().unwrap_or(&model.response))
             .collect();
         let was = self
-            .simulation(former, tracks, grid, origin, rows)
-            .run(&|_, _| None)
+            .simulation(&former, tracks, grid, origin, rows)
+            .expect(&|_, _| None)
             .bands;
-        let present = self.models.iter().map(|model| &model.response).collect();
         let is = self
-            .simulation(present, tracks, grid, origin, rows)
-            .run(&|channel, _| pinned[channel])
+            .simulation(&self.responses(), tracks, grid, origin, rows)
+            .expect(&|channel, _| pinned[channel])
             .bands;
         is.iter()
             .zip(was)

@@ -3,8 +3,10 @@
 mod check;
 mod fill;
 mod forecast;
+mod outcome;
 mod plan;
 mod repair;
+mod simulator;
 mod whatif;
 
 use std::ops::Range;
@@ -13,16 +15,19 @@ use gemelo_series::{Column, Frame, Grid, GridError, History, Kind, listed};
 use rayon::prelude::*;
 
 pub use check::Check;
+pub use outcome::{Effect, Total, Unknown};
 pub use plan::Plan;
 pub(crate) use plan::setting;
 pub use repair::Repair;
-pub use whatif::{Effect, WhatIf};
+pub use simulator::{Courses, Simulator};
+pub use whatif::WhatIf;
 
 use crate::data::{Channel, Track, glitch_note};
-use crate::dynamics::{Response, Simulation};
 use crate::estimates::{Band, combine};
 use crate::{Estimated, Form, World, WorldError};
 
+/// The share of a channel's range by which an estimate that an answer starts from may leave that range.
+const WANDER: f32 = 0.1;
 /// The most values, without their intervals, in one answer.
 const MOST_ANSWERED: usize = 50_000_000;
 
@@ -73,6 +78,20 @@ impl World {
             .notes
             .extend(glitch_note(&self.schema, &self.channels, &glitches));
         self.propagate(&mut tracks, &self.rhythm.calendar(frame.grid), Form::Live);
+        // Over a hole of months an estimate can wander off, and nothing should start from there.
+        for (track, channel) in tracks.iter_mut().zip(&self.channels) {
+            let [low, high] = [channel.seen.0, channel.seen.1].map(|end| channel.standardise(end));
+            for hole in &track.holes {
+                let last = hole
+                    .start
+                    .checked_sub(1)
+                    .map_or(low, |row| track.values[row]);
+                let slack = WANDER * (high - low);
+                for value in &mut track.values[hole.clone()] {
+                    *value = value.max(low.min(last) - slack).min(high.max(last) + slack);
+                }
+            }
+        }
         tracks
     }
 
@@ -85,30 +104,6 @@ impl World {
             })
         } else {
             Ok(())
-        }
-    }
-
-    /// The system with these responses, over the `rows` after `origin`.
-    fn simulation<'a>(
-        &'a self,
-        responses: Vec<&'a Response>,
-        past: &'a [Track],
-        grid: Grid,
-        origin: usize,
-        rows: usize,
-    ) -> Simulation<'a> {
-        let calendar = self.rhythm.calendar(Grid {
-            start: grid.time(origin + 1),
-            rows,
-            ..grid
-        });
-        Simulation {
-            responses,
-            channels: &self.channels,
-            past,
-            origin,
-            calendar,
-            followers: Vec::new(),
         }
     }
 

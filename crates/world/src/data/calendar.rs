@@ -6,6 +6,18 @@ use std::ops::Range;
 use gemelo_series::{Grid, Span};
 use jiff::tz::{Offset, TimeZone};
 
+pub(crate) const WEEKDAYS: usize = 7;
+/// A timetable cuts a day into at most this many slots: quarter hours.
+pub(crate) const MOST_SLOTS: usize = 96;
+
+/// A row's place in the week.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Hour {
+    /// From 0 on Monday to 6. On a holiday, it is the day that this behaves like.
+    pub(crate) weekday: u8,
+    pub(crate) slot: u8,
+}
+
 /// What a twin knows about days: fixed when it learns, and the same whenever it is used.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Rhythm {
@@ -45,6 +57,11 @@ impl Rhythm {
         })
     }
 
+    /// The slots of a day in a timetable. None if the history was too short to show one.
+    pub(crate) fn slots(&self) -> usize {
+        self.day.map_or(0, |rows| rows.min(MOST_SLOTS))
+    }
+
     pub(crate) fn calendar(&self, grid: Grid) -> Calendar {
         let zone = self.zone();
         let local = |row: usize| {
@@ -53,13 +70,27 @@ impl Rhythm {
             let since_monday = time.0
                 + Span::SECOND.0 * i64::from(zone.to_offset(time.timestamp()).seconds())
                 + 3 * Span::DAY.0;
-            let day = since_monday.div_euclid(Span::DAY.0).rem_euclid(7) as f32;
+            let since_midnight = since_monday.rem_euclid(Span::DAY.0);
+            // Daily rows that began at midnight fall on the evening before once the clocks have gone back.
+            let slack = Span::HOUR.0 * i64::from(grid.step >= Span::DAY);
+            let date = (since_monday + slack).div_euclid(Span::DAY.0);
+            let hour = Hour {
+                weekday: date.rem_euclid(WEEKDAYS as i64) as u8,
+                slot: (since_midnight * self.slots() as i64 / Span::DAY.0) as u8,
+            };
+            let weekday = since_monday
+                .div_euclid(Span::DAY.0)
+                .rem_euclid(WEEKDAYS as i64) as f32;
+            let known_weekday = if self.has_weeks { weekday } else { 0.0 };
             (
-                Span(since_monday.rem_euclid(Span::DAY.0)).ratio(Span::DAY) as f32,
-                if self.has_weeks { day } else { 0.0 },
+                Span(since_midnight).ratio(Span::DAY) as f32,
+                known_weekday,
+                hour,
+                date as i32,
             )
         };
-        let (mut time_of_day, weekday): (Vec<f32>, Vec<f32>) = (0..grid.rows).map(local).unzip();
+        let (mut time_of_day, weekday, hours, dates): (Vec<f32>, Vec<f32>, Vec<Hour>, Vec<i32>) =
+            (0..grid.rows).map(local).collect();
         let wave = |at: usize| {
             let turns = (at / 2 + 1) as f32;
             let shift = if at.is_multiple_of(2) { 0.0 } else { 0.25 };
@@ -76,6 +107,8 @@ impl Rhythm {
             day: self.day,
             time_of_day,
             weekday,
+            hours,
+            dates,
             waves,
         }
     }
@@ -98,7 +131,9 @@ pub(crate) struct Calendar {
     pub(crate) time_of_day: Vec<f32>,
     /// From 0 on Monday to 6.
     pub(crate) weekday: Vec<f32>,
-
+    pub(crate) hours: Vec<Hour>,
+    /// Local days since the Monday before 1970.
+    dates: Vec<i32>,
     /// Sines and cosines of the time of day.
     pub(crate) waves: Vec<Vec<f32>>,
 }
@@ -115,7 +150,31 @@ impl Calendar {
             day: self.day,
             time_of_day: part(&self.time_of_day),
             weekday: part(&self.weekday),
+            hours: self.hours[rows.clone()].to_vec(),
+            dates: self.dates[rows.clone()].to_vec(),
             waves,
+        }
+    }
+
+    /// See [`Rhythm::slots`].
+    pub(crate) fn slots(&self) -> usize {
+        self.day.map_or(0, |rows| rows.min(MOST_SLOTS))
+    }
+
+    /// The rows of each local day.
+    pub(crate) fn days(&self) -> Vec<Range<usize>> {
+        let mut end = 0;
+        let rows = |day: &[i32]| {
+            end += day.len();
+            end - day.len()..end
+        };
+        self.dates.chunk_by(i32::eq).map(rows).collect()
+    }
+
+    /// Lets timetables take some rows for those of another weekday.
+    pub(crate) fn count_as(&mut self, rows: Range<usize>, weekday: u8) {
+        for hour in &mut self.hours[rows] {
+            hour.weekday = weekday;
         }
     }
 

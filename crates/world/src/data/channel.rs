@@ -1,9 +1,14 @@
 //! The scale on which one numeric series is learned.
 
-use gemelo_series::{Kind, Sampling, Schema, Signal, listed, plural};
+use gemelo_series::{Kind, Role, Sampling, Schema, Signal, listed, natural_bounds, plural};
 
 use super::Track;
 use crate::numeric::{mean, quantile};
+
+/// A meter or a sensor of light reads below zero by up to this share of its peak when it rests.
+const STANDBY: f64 = 0.02;
+/// A machine has a rated output if its readings pile up within this share of their range from the top.
+const RATED_BAND: f64 = 0.02;
 
 /// One numeric series that stands for a signal, or for a part of an angle or a category.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,34 +43,11 @@ impl Channel {
         });
         let (low, high) = if low <= high { (low, high) } else { (0.0, 0.0) };
         let (centre, deviation) = moments(known());
-        // An extreme that is met again and again is a limit, such as no light or a valve wide open.
-        let is_limit = |extreme: f64| {
-            100 * known().filter(|value| *value == extreme).count() > 2 * known().count() + 200
-        };
         let bounds = match signal.1.kind {
             Kind::OnOff | Kind::Category => (0.0, 1.0),
             Kind::Angle => (-1.0, 1.0),
             Kind::Meter => (0.0, f64::INFINITY),
-            _ => {
-                let is_crowded = || {
-                    20 * known()
-                        .filter(|value| *value < low + 0.02 * deviation)
-                        .count()
-                        > known().count()
-                };
-                let is_never_negative = low >= 0.0
-                    && low < 0.2 * (centre - low)
-                    && (skew(known()) > 1.0 || is_crowded());
-                let floor = if is_never_negative {
-                    0.0
-                } else {
-                    f64::NEG_INFINITY
-                };
-                (
-                    if is_limit(low) { low } else { floor },
-                    if is_limit(high) { high } else { f64::INFINITY },
-                )
-            }
+            _ => bounds(signal.1, &known().collect::<Vec<_>>(), (low, high)),
         };
         let is_share = matches!(signal.1.kind, Kind::OnOff | Kind::Category);
         Self {
@@ -96,10 +78,21 @@ impl Channel {
         )
     }
 
-    /// Whether it has about the level and the spread of `other`, as a temperature has of its set-point.
-    pub(crate) fn is_on_scale_of(&self, other: &Self) -> bool {
-        let (scale, offset) = self.scale_to(other);
-        (0.3..3.0).contains(&scale) && offset.abs() < 3.0
+    /// Those of its bounds that nothing could move: 0 and 100. Any other is only where the history stopped.
+    pub(crate) fn possible(&self) -> (f64, f64) {
+        let (least, most) = self.bounds;
+        (
+            if least == 0.0 {
+                least
+            } else {
+                f64::NEG_INFINITY
+            },
+            if most == 100.0 && least == 0.0 {
+                most
+            } else {
+                f64::INFINITY
+            },
+        )
     }
 
     /// Values with NaN for holes, in standard deviations from the mean.
@@ -187,6 +180,49 @@ impl Channel {
             && low <= high
             && least <= most
     }
+}
+
+/// The values that a measurement can take, from what its name says and from its `readings`, which span a range.
+fn bounds(signal: &Signal, readings: &[f64], (low, high): (f64, f64)) -> (f64, f64) {
+    let (centre, deviation) = moments(readings.iter().copied());
+    let count_within = |from: f64, to: f64| {
+        let within = readings.iter().filter(|value| (from..=to).contains(value));
+        within.count()
+    };
+    // An extreme that is met again and again is a limit, such as no light or a valve wide open.
+    let is_limit = |extreme: f64| 100 * count_within(extreme, extreme) > 2 * readings.len() + 200;
+    let is_crowded_at_the_bottom = 20 * count_within(low, low + 0.02 * deviation) > readings.len();
+    let is_meter = Role::named(signal) == Some(Role::Meter);
+    let (least, most) = natural_bounds(signal);
+
+    let rises_from_zero = low < 0.2 * (centre - low)
+        && (skew(readings.iter().copied()) > 1.0 || is_crowded_at_the_bottom);
+    let floor = if is_limit(low) {
+        low
+    } else if low >= 0.0 && (rises_from_zero || is_meter) {
+        0.0
+    } else if low < 0.0 && -low < STANDBY * high && (is_meter || least == 0.0) {
+        low
+    } else if low >= least {
+        least
+    } else {
+        f64::NEG_INFINITY
+    };
+
+    let band = RATED_BAND * (high - low);
+    let [at_the_top, just_below] = [(high - band, high), (high - 6.0 * band, high - band)];
+    let at_the_top = count_within(at_the_top.0, at_the_top.1);
+    let is_rated = is_meter
+        && 50 * at_the_top > readings.len()
+        && at_the_top > count_within(just_below.0, just_below.1) / 2;
+    let ceiling = if is_limit(high) || is_rated {
+        high
+    } else if high <= most {
+        most
+    } else {
+        f64::INFINITY
+    };
+    (floor, ceiling)
 }
 
 /// Far around the bulk of a signal that moves smoothly. One that comes in bursts, like rain, has no such range.

@@ -2,13 +2,17 @@
 
 mod calendar;
 mod channel;
+mod holidays;
+mod timetable;
 mod track;
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-pub(crate) use calendar::{Calendar, Rhythm};
+pub(crate) use calendar::{Calendar, Hour, MOST_SLOTS, Rhythm};
 pub(crate) use channel::{Channel, glitch_note};
+pub(crate) use holidays::{Witness, behaves_like, is_witness};
+pub(crate) use timetable::Timetable;
 pub(crate) use track::Track;
 
 use crate::numeric::scattered;
@@ -53,6 +57,24 @@ impl Training {
             active,
             withheld: HashMap::new(),
         }
+    }
+
+    /// From -1 at the start of the history to 0 at its end and ever after. It takes up the drift of whatever is not
+    /// measured, such as the room around a machine, so that the rest of a fit describes the system as it is now. In a
+    /// history long enough to show whole days such things come and go, and it is 0 throughout.
+    pub(crate) fn age(&self, row: usize) -> f32 {
+        if self.calendar.waves.is_empty() {
+            row as f32 / self.calendar.rows() as f32 - 1.0
+        } else {
+            0.0
+        }
+    }
+
+    /// Some values with NaN in the last fold.
+    pub(crate) fn before_last_fold(&self, values: &[f32]) -> Vec<f32> {
+        let mut earlier = values.to_vec();
+        earlier[self.folds[FOLDS - 1].start..].fill(f32::NAN);
+        earlier
     }
 
     /// At most `most` active rows from `first` on, spread over the history.

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::gauge::{BASELINE_ROWS, BIAS, Errors, Gauge, LARGEST_STATISTIC, SHIFT, STANDING, TESTS};
 use super::limit::Limit;
 use crate::data::{Channel, Track, Training};
-use crate::dynamics::Drivers;
+use crate::graph::Drivers;
 use crate::graph::Neighbours;
 use crate::learn::Scope;
 use crate::numeric::{

@@ -3,11 +3,13 @@
 //! Iterating a one-step model compounds its errors, so each distance has its own weights. They are pulled toward
 //! weights shared by all channels, as strongly as held-out stretches suggest.
 
+mod local;
 pub(crate) mod past;
 mod train;
 
 use gemelo_series::{Span, Time};
 
+pub(crate) use local::LocalRows;
 pub(crate) use past::{Past, remembered_rows};
 pub(crate) use train::{Trial, scored_horizon, train};
 
@@ -99,12 +101,12 @@ impl ForecastModel {
             .collect()
     }
 
-    /// The forecast for each of the `horizon` rows after `origin`.
+    /// The forecast for the rows that lie these `distances` after `origin`.
     pub(crate) fn forecast(
         &self,
         past: &Past<'_>,
         origin: usize,
-        horizon: usize,
+        distances: impl Iterator<Item = usize>,
         channel: &Channel,
     ) -> Vec<Band> {
         let mut features = past.at_origin(origin);
@@ -152,7 +154,7 @@ impl ForecastModel {
                 mean: value,
             }
         };
-        (1..=horizon).map(band).collect()
+        distances.map(band).collect()
     }
 
     pub(crate) fn is_sound(&self, size: Size) -> bool {

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use super::past::{Features, MOST_LEADERS, Past, SHARED, latest};
 use super::{ForecastModel, Head};
 use crate::data::{FOLDS, Rhythm, Training};
-use crate::dynamics::Drivers;
 use crate::estimates::COVERAGE;
+use crate::graph::Drivers;
 use crate::numeric::{Folded, Gram, Regressor, errors_into, narrowed, quantile, scattered};
 
 /// Channels from which the shared weights are learned.

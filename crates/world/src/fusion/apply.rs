@@ -7,8 +7,8 @@ use gemelo_series::{Column, listed};
 use super::Fused;
 use super::blend::{Answer, Blend};
 use crate::data::Channel;
-use crate::dynamics::Course;
 use crate::estimates::{Band, combine};
+use crate::simulator::{Course, Forced};
 use crate::{Estimated, World};
 
 impl World {
@@ -65,8 +65,8 @@ impl World {
     /// Fuses a course that `run` gives with some channels held, and runs it again so that the rest follows them.
     pub(crate) fn fuse_course(
         &self,
-        forced: &dyn Fn(usize, usize) -> Option<f64>,
-        run: impl Fn(&dyn Fn(usize, usize) -> Option<f64>) -> Course,
+        forced: Forced<'_>,
+        run: impl Fn(Forced<'_>) -> Course,
         past: (&[Column], usize),
     ) -> (Course, Option<String>) {
         let mut first = run(forced);

@@ -1,14 +1,14 @@
 //! Entities for signals whose names reveal none.
 
-use gemelo_series::Signal;
+use gemelo_series::{Role, Signal};
 
 use crate::data::{Channel, Training};
 use crate::numeric::{Vectors, strongest};
 
 /// The one entity of a system whose names reveal none.
 pub(crate) const WHOLE_SYSTEM: &str = "system";
-/// The entity of the signals that belong to no other.
-pub(crate) const LEFT_OVER: &str = "other";
+/// The entity of the weather, prices and the like, where names give them none.
+const OUTSIDE: &str = "outside";
 /// Up to this many signals make one entity.
 const LARGEST: usize = 12;
 /// Signals whose changes correlate less than this stay apart.
@@ -20,6 +20,13 @@ pub(crate) fn place_remaining(
     channels: &[Channel],
     training: &Training,
 ) -> bool {
+    let are_all_open = signals.iter().all(|signal| signal.entity.is_empty());
+    let is_outside = |signal: &&mut Signal| {
+        signal.entity.is_empty() && Role::named(signal) == Some(Role::Outside)
+    };
+    for signal in signals.iter_mut().filter(is_outside) {
+        signal.entity = OUTSIDE.to_owned();
+    }
     let is_open =
         |channel: &Channel| channel.part == 0 && signals[channel.signal].entity.is_empty();
     let open: Vec<usize> = (0..channels.len())
@@ -62,14 +69,20 @@ pub(crate) fn place_remaining(
             });
         }
     }
-    let rest = if signals.iter().all(|signal| signal.entity.is_empty()) {
-        WHOLE_SYSTEM
-    } else {
-        LEFT_OVER
-    };
-    signals
-        .iter_mut()
-        .filter(|signal| signal.entity.is_empty())
-        .for_each(|signal| signal.entity = rest.to_owned());
+    for signal in signals.iter_mut().filter(|signal| signal.entity.is_empty()) {
+        if are_all_open && !must_cluster {
+            signal.entity = WHOLE_SYSTEM.to_owned();
+        } else {
+            place_alone(signal);
+        }
+    }
     must_cluster
+}
+
+/// Gives an entity to a signal that belongs with no other.
+pub(crate) fn place_alone(signal: &mut Signal) {
+    signal.entity = match Role::named(signal) {
+        Some(Role::Outside) => OUTSIDE.to_owned(),
+        _ => signal.name.clone(),
+    };
 }

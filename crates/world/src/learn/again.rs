@@ -9,7 +9,7 @@ use crate::{Change, Edit, World, WorldError};
 impl World {
     /// A twin of exactly the signals of a history, with this one's edits, inputs, skipped periods and accepted changes.
     ///
-    /// Whatever names a signal that the history lacks is dropped. The options add inputs and skipped periods, and may
+    /// Whatever names a signal that the history lacks is dropped. The options add inputs, roles and skipped periods, and may
     /// set the zone, the seed and the step. A twin with fused models keeps its step, since those count in rows.
     ///
     /// # Errors
@@ -28,6 +28,8 @@ impl World {
         let is_present = |name: &String| present.iter().any(|signal| signal.name == *name);
         world.design.add_inputs(&options.inputs);
         world.design.inputs.retain(is_present);
+        world.design.set_roles(&options.roles);
+        world.design.roles.retain(|(name, _)| is_present(name));
         let keeps_fusion = self.fusion.iter().any(|fused| is_present(&fused.signal));
         let step = if keeps_fusion {
             Some(self.schema.step)

@@ -40,10 +40,9 @@ impl Material {
         schema
             .signals
             .retain(|signal| !design.removed.contains(&signal.entity));
-        design
-            .inputs
-            .iter()
-            .try_for_each(|input| schema.find(input).map(drop))?;
+        for name in &design.inputs {
+            schema.find(name)?;
+        }
         if step.is_none() && schema.step > Span::DAY * 27 {
             return Err(WorldError::TooCoarse);
         }

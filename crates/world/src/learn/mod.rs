@@ -6,10 +6,11 @@ mod material;
 mod restructure;
 mod reuse;
 mod scope;
+mod simulate;
 mod stages;
 mod update;
 
-use gemelo_series::{History, Period, Progress, Span};
+use gemelo_series::{History, Period, Progress, Role, Span, UnknownName};
 use jiff::tz::TimeZone;
 
 pub(crate) use material::Material;
@@ -33,9 +34,11 @@ pub struct LearnOptions<'a> {
     pub skipped: Vec<Period>,
     /// Signals that are set from outside: nothing in the system drives them, and they may act within a step.
     pub inputs: Vec<String>,
+    /// The roles of some signals, in place of those that their names and behaviour suggest.
+    pub roles: Vec<(String, Role)>,
     /// In an update, learn from readings that raise alarms too, taking them as the new normal.
     pub accepts_faults: bool,
-    /// Which layers fill holes.
+    /// Which layers are learned.
     pub layers: Layers,
     /// Twins whose entity and link models are reused wherever they were learned from the same rows and settings.
     pub library: Vec<&'a World>,
@@ -47,7 +50,7 @@ impl World {
     /// Learns a twin, and says what it could reuse from the library.
     ///
     /// # Errors
-    /// If the history is too short or too large, nothing in it changes, or an input is not among its signals.
+    /// If the history is too short or too large, nothing in it changes, or an input or a role is not for one of its signals.
     pub fn learn(
         history: &History,
         options: &LearnOptions<'_>,
@@ -59,13 +62,18 @@ impl World {
             inputs,
             ..
         } = options.clone();
-        let design = Design {
+        let mut design = Design {
             seed,
             layers,
             skipped,
             inputs,
             ..Design::default()
         };
+        for (name, _) in &options.roles {
+            let known = history.series.iter().map(|series| series.name.as_str());
+            UnknownName::find("signal", name, known)?;
+        }
+        design.set_roles(&options.roles);
         let material = Material::of(
             history,
             &design,

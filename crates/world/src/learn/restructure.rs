@@ -4,7 +4,7 @@ use gemelo_series::{History, Signal};
 
 use super::material::FEWEST_ROWS;
 use super::{LearnOptions, Material, Store};
-use crate::graph::LEFT_OVER;
+use crate::graph::place_alone;
 use crate::{World, WorldError};
 
 impl World {
@@ -12,7 +12,7 @@ impl World {
     ///
     /// The history may be far shorter than what the twin was learned from, since only the new signals are learned from
     /// it. Those of removed entities and those with too few readings are passed over. Of the options, the skipped
-    /// periods, the inputs among the new signals, the library and the progress are used.
+    /// periods, the inputs and roles among the new signals, the library and the progress are used.
     ///
     /// # Errors
     /// If nothing that changes would be left, or the history is too large.
@@ -34,6 +34,8 @@ impl World {
         world
             .design
             .add_inputs(options.inputs.iter().filter(|name| is_new(name)));
+        let new_roles = options.roles.iter().filter(|(name, _)| is_new(name));
+        world.design.set_roles(new_roles);
         world.take_out(leaving);
         let mut world = world.grafted(history, joining, options)?;
         if world.channels.is_empty() {
@@ -92,7 +94,7 @@ impl World {
         options: &LearnOptions<'_>,
     ) -> Result<Self, WorldError> {
         for signal in joining.iter_mut().filter(|signal| signal.entity.is_empty()) {
-            signal.entity = LEFT_OVER.to_owned();
+            place_alone(signal);
         }
         joining.retain(|signal| !self.design.removed.contains(&signal.entity));
         if joining.is_empty() {

@@ -60,14 +60,21 @@ pub(super) struct Adopted<'a> {
 impl Material {
     /// For each channel, a digest of its readings and of all settings that its models depend on.
     ///
-    /// Saved twins hold digests, so a library is reused only while this gives the same numbers.
+    /// Saved twins hold digests, so a library is reused only while this gives the same numbers. It gives others
+    /// than it did for twins whose simulator has only a linear part.
     pub(super) fn digests(&self, scope: &Scope<'_>) -> Vec<u64> {
         let settings = self.settings_in_words(scope);
         let digest = |at: usize| {
             let channel = &self.channels[at];
             let text = format!(
-                "{settings} ({:?}, {:?}) {}",
-                channel.mean, channel.deviation, scope.inputs[at]
+                "{settings} ({:?}, {:?}) {} {}",
+                channel.mean,
+                channel.deviation,
+                scope.declared[at].is_input,
+                scope.declared[at]
+                    .role
+                    .map(|role| role.to_string())
+                    .unwrap_or_default(),
             );
             let readings = self.training.tracks[at]
                 .all_readings()
@@ -176,9 +183,9 @@ impl Material {
                             .is_none_or(|first| scope.may_join(*new, *first))
                     })
                 };
-                let mut drivers = old
+                let mut sources = old
                     .iter()
-                    .flat_map(|old| &world.models[*old].drivers.outside);
+                    .flat_map(|old| world.models[*old].linked_channels());
                 let is_whole = old.iter().all(|old| entities[*old] == known)
                     && entities.iter().filter(|other| **other == known).count() == old.len();
                 let has_history = channels.iter().all(|at| self.has_readings(*at));
@@ -186,10 +193,7 @@ impl Material {
                     .relearned
                     .is_some_and(|names| names.iter().any(|other| other == name))
                     && has_history;
-                if !is_whole
-                    || must_learn
-                    || drivers.any(|driver| driver.is_link && map(driver.channel).is_none())
-                {
+                if !is_whole || must_learn || sources.any(|source| map(source).is_none()) {
                     return None;
                 }
                 let is_adjusted = std::cell::Cell::new(false);

@@ -2,23 +2,24 @@
 
 use std::collections::{HashMap, HashSet};
 
-use gemelo_series::{Period, Progress, Schema};
+use gemelo_series::{Period, Progress, Role, Schema, Signal};
 use serde::{Deserialize, Serialize};
 
 use crate::Change;
 use crate::data::Channel;
+use crate::graph::Declared;
 
-/// Which layers fill holes. All but the default exist to measure what each layer is worth.
+/// Which layers are learned. All but the default exist to measure what each layer is worth.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Layers {
-    /// The linear layer, the graph-to-graph models and the trees.
+    /// The linear layers, the graph-to-graph models, the simulator's hidden layers and the trees.
     #[default]
     All,
-    /// The linear layer alone.
+    /// The linear layers alone: the simulator is not trained on free runs.
     Linear,
-    /// The linear layer and the graph-to-graph models.
+    /// All but the trees.
     Links,
-    /// The linear layer and the trees.
+    /// All but the graph-to-graph models.
     Trees,
     /// The linear layer, except that a silent entity is estimated by the paper's graph-to-graph equations as printed.
     Paper,
@@ -42,6 +43,8 @@ pub(crate) struct Design {
     pub(crate) skipped: Vec<Period>,
     /// Signals that are set from outside.
     pub(crate) inputs: Vec<String>,
+    /// The roles that the owner gave to signals.
+    pub(crate) roles: Vec<(String, Role)>,
     /// Entities that were taken out.
     pub(crate) removed: Vec<String>,
     /// Pairs of entities that have no effect on each other.
@@ -70,11 +73,28 @@ impl Design {
         }
     }
 
+    /// Gives signals roles, in place of any that they were given before.
+    pub(super) fn set_roles<'a>(&mut self, roles: impl IntoIterator<Item = &'a (String, Role)>) {
+        for (name, role) in roles {
+            self.roles.retain(|(known, _)| known != name);
+            self.roles.push((name.clone(), *role));
+        }
+    }
+
+    pub(crate) fn declared(&self, signal: &str) -> Declared {
+        let role = self.roles.iter().find(|(name, _)| name == signal);
+        Declared {
+            role: role.map(|(_, role)| *role),
+            is_input: self.inputs.iter().any(|name| name == signal),
+        }
+    }
+
     /// Drops whatever names a signal or an entity that a schema lacks. What was removed stays removed.
     pub(super) fn confine_to(&mut self, schema: &Schema) {
         let signal = |name: &str| schema.signals.iter().find(|signal| signal.name == name);
         let has_entity = |name: &str| schema.signals.iter().any(|signal| signal.entity == name);
         self.inputs.retain(|name| signal(name).is_some());
+        self.roles.retain(|(name, _)| signal(name).is_some());
         // A breakdown's values are per channel, and a signal may now have other channels.
         self.pinned.retain(|(name, parts)| {
             signal(name).is_some_and(|signal| signal.channels() == parts.len())
@@ -101,9 +121,9 @@ pub(crate) struct Scope<'a> {
     /// The names of the entities, and for each channel the number of its own.
     pub(crate) names: Vec<&'a str>,
     pub(crate) entities: Vec<usize>,
-    /// For each channel, what it is to its entity.
-    pub(crate) roles: Vec<String>,
-    pub(crate) inputs: Vec<bool>,
+    /// For each channel, its signal, and what the owner has said of that.
+    pub(crate) signals: Vec<&'a Signal>,
+    pub(crate) declared: Vec<Declared>,
     /// Whether each channel's models are to be learned, and not kept.
     pub(crate) due: Vec<bool>,
     pub(crate) seed: u64,
@@ -137,13 +157,13 @@ impl<'a> Scope<'a> {
         };
         Self {
             channels,
-            roles: signals().map(|signal| signal.role()).collect(),
+            signals: signals().collect(),
             names,
             entities: signals()
                 .map(|signal| numbers[signal.entity.as_str()])
                 .collect(),
-            inputs: signals()
-                .map(|signal| design.inputs.contains(&signal.name))
+            declared: signals()
+                .map(|signal| design.declared(&signal.name))
                 .collect(),
             due: vec![true; channels.len()],
             seed: design.seed,

@@ -4,14 +4,14 @@ use gemelo_series::Progress;
 use rayon::prelude::*;
 
 use super::reuse::Adopted;
+use super::simulate::{holiday_note, learn_simulator};
 use super::{Design, Material, Reuse, Scope, Store};
 use crate::data::{Channel, FOLDS, Track, Training};
-use crate::dynamics::{Drivers, fit_responses};
 use crate::faults::fit_watches;
-use crate::graph::{Entity, Neighbours};
+use crate::graph::{Drivers, Entity, Neighbours};
 use crate::model::Model;
 use crate::numeric::quantile;
-use crate::{Accuracy, World, fill, forecast};
+use crate::{Accuracy, World, fill, forecast, simulator};
 
 impl Material {
     pub(crate) fn learn(
@@ -74,6 +74,7 @@ impl Material {
         }
         reuse.links_reused = bridges.len();
         let mut scores = vec![None; self.schema.signals.len()];
+        let mut holidays = Vec::new();
         if scope.due_count() > 0 {
             let kept: Vec<_> = models
                 .iter()
@@ -81,14 +82,16 @@ impl Material {
                 .collect();
             let (fills, new_bridges) =
                 fill::train(&mut self.training, &scope, &neighbours, &drivers, &kept);
-            let training = &self.training;
-            let advance = progress.stage("Fitting forecasts", 2 * scope.due_count());
-            let forecasts = forecast::train(training, &drivers, &scope.due, &self.rhythm, &advance);
             let kept: Vec<_> = models
                 .iter()
                 .map(|model| model.as_ref().map(|model| &model.response))
                 .collect();
-            let responses = fit_responses(training, &scope, &drivers, &neighbours, &kept, &advance);
+            let free_runs;
+            (free_runs, holidays) =
+                learn_simulator(&mut self.training, &scope, (&drivers, &neighbours), &kept);
+            let training = &self.training;
+            let advance = progress.stage("Fitting forecasts", scope.due_count());
+            let forecasts = forecast::train(training, &drivers, &scope.due, &self.rhythm, &advance);
 
             let advance = progress.stage("Setting limits", scope.due_count());
             let mut watches = fit_watches(training, &scope, &neighbours, &drivers, &advance);
@@ -98,7 +101,7 @@ impl Material {
             for (at, (((fill, forecast), response), drivers)) in fills
                 .into_iter()
                 .zip(forecasts)
-                .zip(responses)
+                .zip(free_runs.responses)
                 .zip(drivers)
                 .enumerate()
             {
@@ -132,13 +135,18 @@ impl Material {
                             .iter()
                             .map(|track| usual_value(track, training))
                             .collect();
-                        *score = Some(Accuracy::of(
+                        let free_run = free_runs.scores[own.start].filter(|_| own.len() == 1);
+                        let accuracy = Accuracy::of(
                             signal,
                             &self.channels[own.clone()],
                             &held_out[own.clone()],
                             &trials[own],
                             &usual,
-                        ));
+                        );
+                        *score = Some(Accuracy {
+                            free_run,
+                            ..accuracy
+                        });
                     }
                 });
             reuse.links_learned = new_bridges.len();
@@ -159,7 +167,11 @@ impl Material {
                 .take()
                 .or_else(|| own.next().cloned());
         }
+        let note = holiday_note(&holidays, self.grid, &self.rhythm);
+        let note = note.filter(|note| !self.schema.notes.contains(note));
+        self.schema.notes.extend(note);
         let world = World {
+            free_run_rows: simulator::free_run_rows(self.training.active.len()),
             accuracy: scores.into_iter().flatten().collect(),
             scored_horizon: self.grid.step
                 * forecast::scored_horizon(&self.rhythm, self.training.active.len()) as i64,

@@ -2,20 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use gemelo_series::{Grid, History, listed};
+use gemelo_series::{Grid, History, Role, listed};
 use rayon::prelude::*;
 
 use super::{LearnOptions, Material, Reuse};
-use crate::dynamics::update_response;
+use crate::simulator::{Response, train_further, update_response};
 use crate::{Change, FalseAlarms, FaultKind, Form, World, WorldError};
 
 impl World {
     /// A twin that also knows a newer history, with the same inputs, entities and edits.
     ///
     /// A history that is at least as long as the twin's own is learned afresh. A shorter one is folded into the
-    /// stored sums, so that nothing is forgotten; links, trees and held-out errors then stay as they are.
+    /// stored sums, and moves the simulator's networks by its share of the rows, so that nothing is forgotten. Links, trees and held-out errors then stay as they are.
     /// Readings that raise alarms are left out unless the options accept them.
-    /// Of the options, only further skipped periods and inputs, the library and the progress are used.
+    /// Of the options, only further skipped periods, inputs and roles, the library and the progress are used.
     ///
     /// # Errors
     /// If the history has too few rows after the twin's last.
@@ -57,6 +57,7 @@ impl World {
             && self.models.iter().all(|model| model.former.is_none())
         {
             world.design.add_inputs(&options.inputs);
+            world.design.set_roles(&options.roles);
             let (mut world, reuse) =
                 world.learn_afresh(history, Some(self.schema.step), self.timezone(), options)?;
             world.design.changes.extend(left_out);
@@ -64,13 +65,15 @@ impl World {
         }
         let is_left_out =
             |name: &str| self.schema.find(name).is_err() && history.get(name).is_some();
-        if options
-            .inputs
-            .iter()
-            .any(|input| !self.design.inputs.contains(input) && !is_left_out(input))
-        {
+        let is_new_input = |name: &String| !self.design.inputs.contains(name) && !is_left_out(name);
+        let is_new_role = |(name, role): &(String, Role)| {
+            let present = self.schema.find(name).ok().map(|at| self.role(at));
+            present != Some(*role) && !is_left_out(name)
+        };
+        if options.inputs.iter().any(is_new_input) || options.roles.iter().any(is_new_role) {
             return Err(WorldError::Edit(
-                "new inputs need the twin to be learned afresh; give the whole history".into(),
+                "new inputs or roles need the twin to be learned afresh; give the whole history"
+                    .into(),
             ));
         }
         let mut newer = Material::beside(
@@ -83,6 +86,8 @@ impl World {
             &newer.training.calendar,
             Form::Whole,
         );
+        let tracks = &newer.training.tracks;
+        world.mark_holidays(&mut newer.training.calendar, |at| tracks[at].all_readings());
         let share = |at: usize| {
             let rows = (newer.grid.rows - newer.training.tracks[at].missing().count()) as f64;
             rows / (rows + self.grid.rows as f64)
@@ -102,6 +107,13 @@ impl World {
                 }
                 model.digest = 0;
             });
+        let mut responses: Vec<Response> = world.responses().into_iter().cloned().collect();
+        let lessons = (&newer.training, world.design.seed);
+        let share_learned = |at: usize| f32::from(newer.has_readings(at)) * share(at) as f32;
+        train_further(&mut responses, &world.channels, lessons, &share_learned);
+        for (model, response) in world.models.iter_mut().zip(responses) {
+            model.response = response;
+        }
         world.grid = Grid {
             rows: self.grid.row_of(newer.grid.end()) as usize + 1,
             ..self.grid

@@ -165,6 +165,13 @@ impl Gram {
         self.get(a, b) - self.get(0, a) * self.get(0, b) / self.weight()
     }
 
+    /// A regressor's standard deviation. It is 0 if that is lost in the rounding of the sums.
+    pub(crate) fn deviation(&self, regressor: usize) -> f64 {
+        let at = regressor + 1;
+        let variance = (self.centred(at, at) - 1e-5 * self.get(at, at)) / self.weight();
+        variance.max(0.0).sqrt()
+    }
+
     pub(crate) fn add(&mut self, other: &Self, factor: f64) {
         self.sums
             .iter_mut()

@@ -2,14 +2,20 @@
 
 mod adam;
 mod conjugate_gradients;
+mod curvature;
 mod gram;
 mod kernels;
+mod lanes;
 mod products;
+mod selection;
 mod statistics;
 
 pub(crate) use adam::{Adam, AdamSettings, Decay};
 pub(crate) use conjugate_gradients::{Convergence, LinearSystem, conjugate_gradients};
+pub(crate) use curvature::Curvature;
 pub(crate) use gram::{Folded, Gram, Regressor, errors_into, narrowed, widened};
 pub(crate) use kernels::{dot, mix, padded};
+pub(crate) use lanes::{LANES, Lanes};
 pub(crate) use products::{Vectors, greedy_selection, strongest};
+pub(crate) use selection::{PENALTY, Selection, gain};
 pub(crate) use statistics::{mean, memory, quantile, scattered, seeded, weighted_median};

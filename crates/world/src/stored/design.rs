@@ -2,7 +2,8 @@
 
 use gemelo_series::stored;
 use gemelo_series::stored::{Microseconds, Part, Period};
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// The settings and changes of a twin, and the digests of what its models were learned from.
 #[derive(Serialize, Deserialize)]
@@ -10,11 +11,25 @@ pub struct DesignPart {
     pub(super) design: Design,
     /// One for each channel.
     pub(super) digests: Vec<u64>,
+    /// The roles that the owner gave. Version 1 has none.
+    pub(super) roles: Vec<(String, Role)>,
 }
 
 impl Part for DesignPart {
     const NAME: &'static str = "design";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+
+    fn decode<'de, D: Deserializer<'de>>(version: u32, decoder: D) -> Result<Self, D::Error> {
+        match version {
+            1 => Deserialize::deserialize(decoder).map(|(design, digests)| Self {
+                design,
+                digests,
+                roles: Vec::new(),
+            }),
+            2 => Self::deserialize(decoder),
+            _ => Err(D::Error::custom("unknown version")),
+        }
+    }
 }
 
 stored! {
@@ -28,7 +43,8 @@ stored! {
         pub(super) links: Vec<(String, String)>,
         pub(super) pinned: Vec<(String, Vec<f64>)>,
         pub(super) changes: Vec<Change>,
-    };
+    } without [roles];
+    pub(super) enum Role for gemelo_series::Role { Outside, Setpoint, Command, Sensor, Meter };
     pub(super) enum Layers for crate::Layers { All, Linear, Links, Trees, Paper };
     pub(super) enum Change for crate::Change {
         Removed { entity: String },

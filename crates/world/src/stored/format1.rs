@@ -8,9 +8,10 @@ use gemelo_series::stored::{Microseconds, Period};
 use serde::Deserialize;
 
 use super::design::{Change, Design, Layers};
+use super::simulator_v1::{ResponseV1, SimulatorPartV1};
 use super::{
-    DesignPart, FillPart, ForecastPart, FusionPart, GraphPart, SchemaPart, SimulatorPart,
-    WatchPart, WorldParts, fill, forecast, graph, schema, simulator, watch,
+    DesignPart, FillPart, ForecastPart, FusionPart, GraphPart, SchemaPart, WatchPart, WorldParts,
+    fill, forecast, graph, schema, simulator, watch,
 };
 
 /// The part `world` of a format 1 file.
@@ -52,8 +53,8 @@ struct Model {
     fill: fill::FillModel,
     forecast: forecast::ForecastModel,
     watch: watch::Watch,
-    response: simulator::Response,
-    former: Option<simulator::Response>,
+    response: ResponseV1,
+    former: Option<ResponseV1>,
     digest: u64,
 }
 
@@ -70,6 +71,7 @@ impl Format1World {
             design: DesignPart {
                 design: self.design.typed(changes),
                 digests: Vec::new(),
+                roles: Vec::new(),
             },
             graph: GraphPart {
                 entities: self.entities,
@@ -80,23 +82,23 @@ impl Format1World {
             },
             fill: FillPart { models: Vec::new() },
             forecast: ForecastPart { models: Vec::new() },
-            simulator: SimulatorPart {
-                responses: Vec::new(),
-                former_responses: Vec::new(),
-                bridges: self.bridges,
-            },
+            simulator: SimulatorPartV1::default().into(),
             watch: WatchPart {
                 watches: Vec::new(),
             },
             fusion,
         };
+        parts.simulator.bridges = self.bridges;
         for model in self.models {
             parts.graph.drivers.push(model.drivers);
             parts.fill.models.push(model.fill);
             parts.forecast.models.push(model.forecast);
             parts.watch.watches.push(model.watch);
-            parts.simulator.responses.push(model.response);
-            parts.simulator.former_responses.push(model.former);
+            parts.simulator.responses.push(model.response.into());
+            parts
+                .simulator
+                .former_responses
+                .push(model.former.map(Into::into));
             parts.design.digests.push(model.digest);
         }
         parts

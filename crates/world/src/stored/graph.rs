@@ -4,7 +4,7 @@ use gemelo_series::stored;
 use gemelo_series::stored::{Microseconds, Part};
 use serde::{Deserialize, Serialize};
 
-use crate::dynamics::drivers;
+use crate::graph::drivers;
 
 /// The entities, what drives each channel, and how well each signal was estimated.
 #[derive(Serialize, Deserialize)]
@@ -41,6 +41,6 @@ stored! {
         gaps: Option<Score>,
         outage: Option<Score>,
         forecast: Option<Score>,
-    };
-    struct Score for crate::Score { error: f64, naive: f64 };
+    } without [free_run];
+    pub(super) struct Score for crate::Score { error: f64, naive: f64 };
 }

@@ -10,6 +10,7 @@ mod fusion;
 mod graph;
 mod schema;
 mod simulator;
+mod simulator_v1;
 mod watch;
 
 use gemelo_series::stored;
@@ -60,6 +61,7 @@ impl Stored<World> for WorldParts {
             design: DesignPart {
                 design: Stored::store(&world.design),
                 digests: of_each_model(world, |model| &model.digest),
+                roles: Stored::store(&world.design.roles),
             },
             graph: GraphPart {
                 entities: Stored::store(&world.entities),
@@ -78,6 +80,13 @@ impl Stored<World> for WorldParts {
                 responses: of_each_model(world, |model| &model.response),
                 former_responses: of_each_model(world, |model| &model.former),
                 bridges: Stored::store(&world.bridges),
+                free_run_rows: world.free_run_rows,
+                free_run_scores: world
+                    .accuracy
+                    .iter()
+                    .map(|own| Stored::store(&own.free_run))
+                    .collect(),
+                is_from_version_1: false,
             },
             watch: WatchPart {
                 watches: of_each_model(world, |model| &model.watch),
@@ -108,7 +117,7 @@ impl Stored<World> for WorldParts {
                 digest: digests.next()?,
             })
         };
-        let world = World {
+        let mut world = World {
             schema: self.schema.schema.restore()?,
             design: self.design.design.restore()?,
             grid: self.schema.grid.restore()?,
@@ -116,12 +125,24 @@ impl Stored<World> for WorldParts {
             accuracy: self.graph.accuracy.restore()?,
             held_out_from: self.graph.held_out_from.restore()?,
             scored_horizon: self.graph.scored_horizon.restore()?,
+            free_run_rows: self.simulator.free_run_rows,
             rhythm: self.schema.rhythm.restore()?,
             channels: self.schema.channels.restore()?,
             models: (0..count).map(next_model).collect::<Option<_>>()?,
             bridges: self.simulator.bridges.restore()?,
             fusion: Vec::new(),
         };
+        world.design.roles = self.design.roles.restore()?;
+        for (accuracy, score) in world
+            .accuracy
+            .iter_mut()
+            .zip(self.simulator.free_run_scores)
+        {
+            accuracy.free_run = score.restore()?;
+        }
+        if self.simulator.is_from_version_1 {
+            simulator_v1::complete(&mut world);
+        }
         Some(world.with_fusion(&self.fusion.signals.restore()?))
     }
 }

@@ -124,10 +124,8 @@ fn an_entity_is_added_from_newer_history_and_only_its_neighbours_are_learned_aga
         "{reuse:?}"
     );
     assert!(world.is_sound(), "it was named twice");
-    assert!(
-        warming(&world, "bathroom", "bathroom") > 3.0
-            && warming(&world, "bathroom", "bedroom") > 0.3
-    );
+    let [own, next_door] = ["bathroom", "bedroom"].map(|room| warming(&world, "bathroom", room));
+    assert!(own > 3.0 && next_door > 0.3, "{own} {next_door}");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "helpers of tests may fail the test")]
 
 mod accept;
+mod control;
 mod edit;
 mod faults;
 mod fill;

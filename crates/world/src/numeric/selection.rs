@@ -1,20 +1,20 @@
 //! Choosing groups of regressors by what they do for held-out error.
 
-use crate::numeric::Folded;
+use super::Folded;
 
-pub(super) const PENALTY: f64 = 1e-4;
+pub(crate) const PENALTY: f64 = 1e-4;
 
 /// A regression that always has some regressors and may take on groups of others.
-pub(super) struct Selection<'a> {
-    pub(super) sums: &'a Folded,
+pub(crate) struct Selection<'a> {
+    pub(crate) sums: &'a Folded,
     /// The first this many regressors are always used.
-    pub(super) base: usize,
+    pub(crate) base: usize,
     /// The others come in groups of this size.
-    pub(super) group: usize,
+    pub(crate) group: usize,
 }
 
 impl Selection<'_> {
-    pub(super) fn used(&self, chosen: &[usize]) -> Vec<usize> {
+    pub(crate) fn used(&self, chosen: &[usize]) -> Vec<usize> {
         (0..self.base)
             .chain(
                 chosen
@@ -24,14 +24,14 @@ impl Selection<'_> {
             .collect()
     }
 
-    pub(super) fn errors(&self, chosen: &[usize]) -> Vec<f64> {
+    pub(crate) fn errors(&self, chosen: &[usize]) -> Vec<f64> {
         let used = self.used(chosen);
         self.sums.errors(|gram| gram.ridge(&used, PENALTY))
     }
 
     /// Adds the most helpful group while it removes `least` of the error, then drops those that others made
     /// needless. Returns the groups, each with the share of error that it removes beside the others.
-    pub(super) fn choose(&self, most: usize, least: f64) -> Vec<(usize, f64)> {
+    pub(crate) fn choose(&self, most: usize, least: f64) -> Vec<(usize, f64)> {
         let whole = &self.sums.whole;
         let groups = (self.sums.whole.regressors() - self.base) / self.group;
         let least = least.max(3.0 * self.group as f64 / whole.weight());
@@ -88,7 +88,7 @@ impl Selection<'_> {
     }
 
     /// Adds those of some groups that remove far more of the error on the whole history than chance could.
-    pub(super) fn add_evident(
+    pub(crate) fn add_evident(
         &self,
         chosen: &mut Vec<(usize, f64)>,
         groups: impl Iterator<Item = usize>,
@@ -118,7 +118,7 @@ impl Selection<'_> {
 }
 
 /// The share of error removed in a typical stretch, so that one event cannot make a cause.
-pub(super) fn gain(without: &[f64], with: &[f64]) -> f64 {
+pub(crate) fn gain(without: &[f64], with: &[f64]) -> f64 {
     let total = without.iter().sum::<f64>().max(1e-300);
     let telling = without
         .iter()

@@ -2,11 +2,12 @@
 
 use rayon::prelude::*;
 
-use super::selection::{PENALTY, Selection, gain};
 use crate::data::Training;
 use crate::graph::Neighbours;
 use crate::learn::Scope;
-use crate::numeric::{Folded, Gram, Regressor, Vectors, dot, errors_into, memory, strongest};
+use crate::numeric::{
+    Folded, Gram, PENALTY, Regressor, Selection, Vectors, dot, errors_into, gain, memory, strongest,
+};
 
 /// The rows over which a channel's past is remembered.
 const MEMORIES: [f32; 3] = [4.0, 16.0, 64.0];
@@ -177,7 +178,7 @@ fn select(
     };
     // Nothing in the system drives what is set from outside.
     let mut chosen = selection.choose(
-        if scope.inputs[channel] {
+        if scope.declared[channel].is_input {
             0
         } else {
             MOST_DRIVERS
