@@ -32,7 +32,7 @@ class WithLayers(Product):
         return super().learn(history, "--layers", self.layers, *flags)
 
 
-def card(product: Product) -> Iterator[Row]:
+def card(product: Product, _data: Path) -> Iterator[Row]:
     for site, side in SITES:
         others = {
             name: list(effects.building(WithLayers(product, layers), site, side))
