@@ -14,8 +14,8 @@ use crate::simulator::run::Replay;
 
 /// Just over a day of minutes, and at most a quarter of the history.
 const MOST_ROWS: usize = 1536;
-/// Rows times channels, which bounds a run's tape to 64 MB.
-const MOST_CELLS: usize = 1 << 20;
+/// Rows times channels, which bounds a run's tape to 16 MB.
+const MOST_CELLS: usize = 1 << 18;
 /// The mean has a squared error of 1, and a faithful run that is merely out of step has one of 2.
 const MOST_ERROR: f32 = 2.0;
 /// Each round triples the pull toward the mean, from two rows' worth over the whole run to at most this.
@@ -34,6 +34,8 @@ pub(super) fn steady(responses: &mut [Response], training: &Training, scope: &Sc
         .min(MOST_CELLS / responses.len());
     let mut starts = training.spread(0, 256);
     starts.retain(|start| start + rows < training.calendar.rows());
+    let picked = Origins::spread_over(0..starts.len(), 1).concat();
+    let starts: Vec<usize> = picked.into_iter().map(|at| starts[at]).collect();
     let batches = Origins::spread_over(0..starts.len(), 1);
     let simulated: Vec<&Response> = responses.iter().filter(|own| is_simulated(own)).collect();
     let (replay, mut nodes) = Replay::new(&simulated, scope.channels, training, &starts);
