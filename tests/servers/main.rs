@@ -1,5 +1,4 @@
 //! The `gemelo` command against real servers. `.ci/run` installs and starts them, and then runs these tests.
-#![expect(clippy::unwrap_used, reason = "helpers of tests may fail the test")]
 
 mod automations;
 mod browser;

@@ -187,5 +187,5 @@ impl DomainModel for ModelFile {
 }
 
 fn encoded(value: &impl serde::Serialize) -> Vec<u8> {
-    postcard::to_stdvec(value).expect("questions and answers are plain data")
+    postcard::to_vec(value).expect("questions and answers are plain data")
 }

@@ -212,8 +212,8 @@ impl Search<'_> {
         delays.retain(|(delay, _)| *delay > REACTION);
         self.at_edges(delays, if is_own { 4 } else { 3 }, deeds.window, |edge| {
             let step = Span::SECOND.0 * if edge < Span::MINUTE * 2 { 10 } else { 30 };
-            Some((trigger(Span(edge.0 / step * step)), firings))
-                .filter(|_| edge.0 / step * step >= 30 * Span::SECOND.0)
+            let delay = Span(edge.0 / step * step);
+            (delay >= Span::SECOND * 30).then(|| (trigger(delay), firings))
         });
     }
 
@@ -253,7 +253,7 @@ impl Search<'_> {
             }
         }
         for (tallies, is_rising) in tallies.iter().zip([false, true]) {
-            for left_out in 0..=usize::from(FOLDS) {
+            for (left_out, found) in self.found.iter_mut().enumerate() {
                 let all = |at: usize| tallies[at].0.iter().sum::<usize>();
                 let hits = |at: usize| all(at) - tallies[at].0.get(left_out).unwrap_or(&0);
                 let lead = |at: usize| tallies[at].1 / all(at) as f64;
@@ -275,7 +275,7 @@ impl Search<'_> {
                         level: timeline.levels[at],
                         is_rising,
                     };
-                    self.found[left_out].push(Cue {
+                    found.push(Cue {
                         trigger,
                         hits: hits(at),
                         firings: firings[at],

@@ -267,8 +267,9 @@ impl<'a> Cursor<'a> {
     /// The hours, and the minutes and seconds if there are any.
     fn hours_and_rest(&mut self) -> Option<(i64, Option<Span>)> {
         let (first, length) = self.digits()?;
-        let separator = [b':', b'.', b'h', b'-']
-            .into_iter()
+        let separator = b":.h-"
+            .iter()
+            .copied()
             .find(|byte| length <= 4 && self.0.as_bytes().first() == Some(byte));
         let separator = separator.filter(|byte| *byte == b':' || length <= 2);
         let (hours, minutes, seconds) = match (separator, length) {

@@ -63,9 +63,9 @@ impl Announcer {
     }
 
     pub(crate) async fn serve(mut self) {
-        for round in 0u64.. {
+        for round in (0..ROUNDS_UNTIL_REPEAT).cycle() {
             tokio::time::sleep(ROUND).await;
-            if round.is_multiple_of(ROUNDS_UNTIL_REPEAT) {
+            if round == 0 {
                 self.sent.clear();
             }
             let Some(sink) = self.wires.sinks.get(self.channel) else {

@@ -57,7 +57,7 @@ pub(crate) struct Parts<'a> {
 }
 
 pub(crate) fn encoded(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(value).expect("every part is made of types that postcard can encode")
+    postcard::to_vec(value).expect("every part is made of types that postcard can encode")
 }
 
 impl Body {

@@ -153,8 +153,8 @@ impl<'a> Replay<'a> {
             let age = Lanes::of(|lane| self.training.age(now[lane]));
             let clock = Clock::at(calendar, now, age);
             pass.begin_row();
-            for place in nodes.len()..tape.places {
-                pass.values.now[place] = recorded(place, &now);
+            for (place, value) in pass.values.now.iter_mut().enumerate().skip(nodes.len()) {
+                *value = recorded(place, &now);
             }
             if let Some(silence) = silenced {
                 let usual = |rows: &[usize; LANES]| {
