@@ -45,11 +45,11 @@ pub use gemelo_series::{
 };
 pub use gemelo_store::StoreError;
 pub use gemelo_twin::{
-    Config, Error, Filter, FusionSummary, HabitSummary, InspectedSignal, Inspection,
-    PerceiveOptions, Perceived, Provenance, SettingError, SignalSummary, Skip, Sources, Summary,
-    Twin, automations_yaml, combined_plan, graphviz, habit_summaries, open_memory, perceive, read,
-    save_memory, write_actions, write_estimates, write_events, write_file, write_history,
-    write_labels, write_scores, write_wide,
+    Amount, Caution, Config, DailyTotal, Error, Filter, FusionSummary, HabitSummary,
+    InspectedSignal, Inspection, PerceiveOptions, Perceived, Provenance, SettingError,
+    SignalSummary, Skip, Sources, Summary, Twin, Usage, automations_yaml, combined_plan, graphviz,
+    habit_summaries, open_memory, perceive, read, save_memory, write_actions, write_estimates,
+    write_events, write_file, write_history, write_labels, write_scores, write_wide,
 };
 pub use gemelo_world::{
     Accuracy, Alarm, Assessment, Candidate, Change, Changes, Check, Comparison, Correlation,
@@ -62,10 +62,12 @@ pub use jiff::tz::TimeZone;
 
 /// The live twin: readings come in; estimates, alarms and actions go out.
 pub mod live {
-    pub use gemelo_connect::{Alert, Announcement, Command, ConnectError, Device, Sink};
+    pub use gemelo_connect::{
+        Alert, Announcement, Command, ConnectError, Device, Forecast, ForecastError, Sink,
+    };
     pub use gemelo_live::{
-        Controls, Counts, Decision, Entry, Glimpse, Live, LiveError, ManualClock, Notice, Outcome,
-        Present, Receipt, Replayed, Surroundings, backup,
+        Controls, Counts, Decision, Entry, Given, Glimpse, Live, LiveError, ManualClock, Notice,
+        Outcome, Outlook, Present, Prospect, Receipt, Reception, Replayed, Surroundings, backup,
     };
     pub use gemelo_store::{About, Extent, Folded, Misfits, Reader};
     pub use gemelo_twin::{LiveSettings, Secret};

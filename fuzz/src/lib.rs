@@ -77,6 +77,7 @@ pub const TARGETS: [Target; 7] = [
                 "a/b 21.5",
                 r#"zigbee2mqtt/a {"t":{"Temperature":1},"TempUnit":"F","time":1.8e9}"#,
                 r#"t {"value":"on","unit":"W"}"#,
+                r#"gemelo/$given/t {"unit":"W","values":[{"start":1.8e9,"end":1.81e9,"value":2},{"time":1800000900,"value":null}]}"#,
             ])
         },
     },
@@ -286,6 +287,9 @@ fn message(bytes: &[u8]) {
     let (topic, payload) = bytes.split_at(bytes.iter().position(|byte| *byte == b' ').unwrap_or(0));
     let topic = String::from_utf8_lossy(topic);
     let now = Time(1_800_000_000_000_000);
+    if let Some(Ok(forecast)) = mqtt::forecast(&topic, payload, now) {
+        assert!(forecast.value_at(forecast.start()).is_some());
+    }
     for reading in mqtt::Decoder::default()
         .readings(&topic, payload, now)
         .unwrap_or_default()

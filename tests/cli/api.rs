@@ -59,6 +59,10 @@ async fn strangers_and_other_sites_are_refused_and_a_viewer_only_looks() {
             403,
         ),
         (Method::POST, "/api/readings", vec![viewer], 403),
+        (Method::POST, "/api/given", vec![viewer], 403),
+        (Method::GET, "/api/forecast", vec![], 401),
+        (Method::GET, "/api/forecast/predbat?load=a", vec![], 401),
+        (Method::GET, "/api/forecast", vec![viewer], 404),
         (
             Method::GET,
             "/api/signal?name=tank/level",

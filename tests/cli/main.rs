@@ -1,5 +1,4 @@
 //! The `gemelo` command as users run it.
-#![expect(clippy::unwrap_used, reason = "helpers of tests may fail the test")]
 
 mod answers;
 mod api;
@@ -8,6 +7,7 @@ mod config;
 mod failures;
 #[path = "../folder/mod.rs"]
 mod folder;
+mod forecast;
 mod fuse;
 mod habits;
 mod manual;

@@ -15,6 +15,12 @@ fn every_page_of_the_demo_works_and_the_api_keeps_to_its_description() {
     let folder = Folder::new();
     let browser = Browser::open();
     let twin = Running::start(&mut folder.process("demo --serve -o kept"));
+    let now: gemelo::Time = serde_json::from_value(twin.get("/api/status")["now"].take()).unwrap();
+    let values = [now, now + gemelo::Span::DAY].map(|time| json!({ "time": time, "value": 2 }));
+    twin.post(
+        "/api/given",
+        json!([{ "signal": "outside/temperature", "values": values }]),
+    );
     browser.go(&twin.address);
     browser.sees("bedroom/temperature has jumped");
     browser.press("Graph");
@@ -22,6 +28,7 @@ fn every_page_of_the_demo_works_and_the_api_keeps_to_its_description() {
     browser.go(&format!("{}/#graph/kitchen", twin.address));
     browser.press("kitchen/temperature");
     browser.sees("Estimated without this sensor");
+    browser.sees("Given the forecast of outside/temperature");
     browser.find("//h2/span[@class = 'estimate']");
     browser.sees("sensor: it reads the system's state");
     browser.press("Month");
@@ -31,6 +38,7 @@ fn every_page_of_the_demo_works_and_the_api_keeps_to_its_description() {
     browser.write("//*[@name = 'value']", "-5");
     browser.press("Show");
     browser.sees("If not");
+    browser.sees("Given the forecast of outside/temperature");
     browser.press("Add a signal");
     browser.write("(//select[@name = 'signal'])[2]", "*/setpoint");
     browser.write("(//select[@name = 'way'])[2]", "shifted");

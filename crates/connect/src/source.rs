@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use gemelo_codelets::Backoff;
 use gemelo_series::{Datum, Kind, Reading, Span, Time};
 
-use crate::{ConnectError, Sink};
+use crate::{ConnectError, Forecast, Sink};
 
 /// The wait after a refusal that asking again soon would not change, and that could get this address banned.
 const LONG_WAIT: Duration = Duration::from_secs(15 * 60);
@@ -48,6 +48,8 @@ pub enum Event {
     NewListener,
     /// A message could not be read.
     Malformed,
+    /// A forecast could not be had, for this reason.
+    NoForecast(String),
     /// The source is fetching the past, and has this share of it.
     Importing(f64),
     /// Where the system is.
@@ -79,6 +81,9 @@ pub trait Inlet: Send + Sync {
 
     /// Stores one signal's hourly statistics from before its first reading.
     fn put_statistics(&self, hours: Vec<Reading>) -> Result<(), ConnectError>;
+
+    /// Keeps a forecast, which names its signal as the source does now. It is on the disk on return.
+    fn put_forecast(&self, forecast: Forecast) -> Result<(), ConnectError>;
 
     /// Whether a message with this digest was among the latest that were stored.
     fn has_delivery(&self, digest: u64) -> Result<bool, ConnectError>;

@@ -5,10 +5,12 @@ use std::path::Path;
 use gemelo_connect::ConnectError;
 use gemelo_habits::HabitError;
 use gemelo_perceive::PerceiveError;
-use gemelo_series::{UnknownName, plural};
+use gemelo_series::{Time, UnknownName, plural};
 use gemelo_store::{MOST_SIGNALS, StoreError};
 use gemelo_twin::{Error, SettingError};
 use gemelo_world::WorldError;
+
+use crate::forecasts::MOST_FORECAST_SIGNALS;
 
 /// Why a live twin could not do something. It converts into the twin's own [`Error`].
 #[derive(Debug, thiserror::Error)]
@@ -38,6 +40,17 @@ pub enum LiveError {
         plural(*new, "new signal")
     )]
     NoRoom { new: usize, room: usize },
+    #[error(
+        "the forecast of `{signal}` is issued at {issued}, which lies in the future; check its clock and zone"
+    )]
+    IssuedAhead { signal: String, issued: Time },
+    #[error(
+        "there is no room for a forecast of `{0}`, since those of at most {MOST_FORECAST_SIGNALS} signals are kept; \
+         leave some out with `exclude`"
+    )]
+    NoRoomForForecast(String),
+    #[error("the store has no readings by {0} that the twin could continue from")]
+    NothingToContinue(Time),
     #[error("this alarm was accepted; to undo that, go back to an earlier twin")]
     AlreadyAccepted,
     #[error("this machine's clock has been set, so the time since is fetched again")]

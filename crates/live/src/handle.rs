@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gemelo_codelets::{Health as Condition, Node};
+use gemelo_connect::Forecast;
 use gemelo_habits::Habit;
 use gemelo_series::{History, Period, Reading, Span, Time};
 use gemelo_store::Reader;
@@ -17,12 +18,13 @@ use super::connections::Sources;
 use super::connections::camera::{EVENTS, Glimpse, Glimpses};
 use super::estimator::Transcript;
 use super::follower::Feed;
+use super::forecasts::Forecasts;
 use super::guard::Hands;
 use super::health::Health;
 use super::incidents::Incidents;
 use super::learner::Activity;
 use super::wiring::{Outputs, Role};
-use super::{Controls, Decision, Entry, Notice, Present, Receipt};
+use super::{Controls, Decision, Entry, Notice, Outlook, Present, Receipt, Reception};
 use crate::LiveError;
 
 /// While a codelet is waited for, its health is looked at this often.
@@ -38,6 +40,7 @@ pub(super) struct Parts {
     pub(super) roles: Vec<Role>,
     pub(super) health: Arc<Health>,
     pub(super) feed: Feed,
+    pub(super) forecasts: Arc<Forecasts>,
     pub(super) incidents: Arc<Incidents>,
     pub(super) activity: Arc<Activity>,
     pub(super) hands: Hands,
@@ -328,6 +331,28 @@ impl Live {
     /// If the store cannot be written, or the alarm was accepted and is now dismissed.
     pub fn decide(&self, id: &str, decision: Decision) -> Result<bool, LiveError> {
         self.0.incidents.decide(id, decision)
+    }
+}
+
+/// What lies ahead.
+impl Live {
+    /// Keeps other programs' forecasts, and says what became of each. They are on the disk on return.
+    ///
+    /// # Errors
+    /// If one is issued in the future or finds no room, and then none is kept; or if the store cannot be written.
+    pub fn give(&self, forecasts: Vec<Forecast>) -> Result<Vec<Reception>, LiveError> {
+        self.0.forecasts.put(forecasts)
+    }
+
+    /// What a twin needs to look ahead from the newest reading, or as it could have at an earlier time.
+    ///
+    /// # Errors
+    /// If the store cannot be read, or has no readings of the twin's signals by then.
+    pub fn outlook(&self, twin: Arc<Twin>, from: Option<Time>) -> Result<Outlook, LiveError> {
+        let future = self.0.feed.clock.future();
+        let end = from.map_or(future, |from| future.min(from + Span(1)));
+        let forecasts = self.0.forecasts.clone();
+        Outlook::new(twin, &self.reader()?, forecasts, self.config(), end)
     }
 }
 

@@ -10,6 +10,7 @@ use gemelo_twin::LiveSettings;
 
 use super::clock::Clock;
 use super::connections::camera::EVENTS;
+use super::forecasts::Forecasts;
 use super::guard::ACTIONS;
 use super::health::Health;
 use super::incidents::Incidents;
@@ -29,6 +30,7 @@ pub(super) struct Housekeeper {
     clock: Arc<Clock>,
     health: Arc<Health>,
     incidents: Arc<Incidents>,
+    forecasts: Arc<Forecasts>,
     fold_after: Span,
     retention: Option<Span>,
     /// The uptime up to which the store has aged.
@@ -43,6 +45,7 @@ impl Housekeeper {
         clock: Arc<Clock>,
         health: Arc<Health>,
         incidents: Arc<Incidents>,
+        forecasts: Arc<Forecasts>,
         settings: &LiveSettings,
     ) -> Self {
         Self {
@@ -51,6 +54,7 @@ impl Housekeeper {
             clock,
             health,
             incidents,
+            forecasts,
             fold_after: settings.fold_after.unwrap_or(FOLD_AFTER),
             retention: settings.retention,
             may_have_work: true,
@@ -116,6 +120,7 @@ impl Part for Housekeeper {
                 .write(|writer| writer.grow_older(Span(uptime.0 - self.counted.0)))?;
             self.counted = uptime;
             self.may_have_work = true;
+            self.forecasts.forget()?;
         }
         let begun = Instant::now();
         while self.may_have_work && (begun.elapsed() < SHIFT || self.clock.manual().is_some()) {

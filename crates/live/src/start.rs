@@ -18,6 +18,7 @@ use super::connections::camera::{Camera, Glimpses};
 use super::connections::{Notifier, Sinks, Sources, Wires};
 use super::estimator::{Estimator, Transcript};
 use super::follower::Feed;
+use super::forecasts::Forecasts;
 use super::guard::{ActionLog, Claims, Dispatcher, Habits, Hands, Permissions, Switchboard};
 use super::handle::{Live, Parts};
 use super::health::Health;
@@ -133,11 +134,20 @@ async fn assemble(
     )?));
     let bell = board(node, in_process(wiring::READINGS))?;
     let filter = Filter::new(&config)?;
+    let forecasts = Forecasts::open(
+        storage.clone(),
+        clock.clone(),
+        twins.clone(),
+        &health,
+        &config,
+    )?;
+    let forecasts = Arc::new(forecasts);
     let intake = Arc::new(Intake::new(
         storage.clone(),
         clock.clone(),
         health.clone(),
         claims.clone(),
+        forecasts.clone(),
         filter,
         bell,
     ));
@@ -175,6 +185,7 @@ async fn assemble(
         health: health.clone(),
         storage: storage.clone(),
         intake: intake.clone(),
+        forecasts: forecasts.clone(),
         switchboard: switchboard.clone(),
         sinks,
     };
@@ -212,6 +223,7 @@ async fn assemble(
         node: node.clone(),
         config,
         health,
+        forecasts,
         hands,
         outputs,
         sources,
@@ -282,10 +294,18 @@ fn add_codelets(parts: &Parts, wiring: &Wiring, tasks: Tasks) -> Result<Vec<Role
             parts.feed.clone(),
             parts.health.clone(),
             parts.incidents.clone(),
+            parts.forecasts.clone(),
             settings.clone(),
         );
-        let housekeeper = made_from(needs, |(feed, health, incidents, settings)| {
-            Housekeeper::new(feed.storage, feed.clock, health, incidents, &settings)
+        let housekeeper = made_from(needs, |(feed, health, incidents, forecasts, settings)| {
+            Housekeeper::new(
+                feed.storage,
+                feed.clock,
+                health,
+                incidents,
+                forecasts,
+                &settings,
+            )
         });
         roles.push(wiring.add(Role::Housekeeper, housekeeper)?);
     }

@@ -4,6 +4,7 @@
 //! which step suits them all, and lays a history out as a [`Frame`] of evenly spaced rows.
 //! Nothing here reads or writes files.
 
+mod empty;
 mod entities;
 mod frame;
 mod grid;
@@ -29,6 +30,7 @@ pub mod unit;
 mod vocabulary;
 mod wording;
 
+pub use empty::NONE;
 pub use frame::{Column, Frame};
 pub use grid::{Grid, GridError, MAX_CELLS};
 pub use history::{Cause, History, Recording, Series, Skipped, Source};
@@ -38,7 +40,7 @@ pub use merge::in_order;
 pub use names::{UnknownName, listed, plural, words};
 pub use profile::Profile;
 pub use progress::Progress;
-pub use quantity::{may_share_quantity, natural_bounds, total_unit};
+pub use quantity::{crosses_zero, is_price, may_share_quantity, natural_bounds, total_unit};
 pub use reading::{Datum, Reading};
 pub use role::{Role, Side, follows_the_sun, is_holiday_calendar, shared_word_count};
 pub use rolling::Rolling;

@@ -122,6 +122,17 @@ pub fn natural_bounds(signal: &Signal) -> (f64, f64) {
     }
 }
 
+/// Whether a signal is a price. It holds from one reading to the next, and can be negative.
+pub fn is_price(signal: &Signal) -> bool {
+    Wording::of(&signal.name).says(Sense::Price)
+}
+
+/// Whether zero is no limit to a signal, even if it has never been lower: a temperature, or a price.
+pub fn crosses_zero(signal: &Signal) -> bool {
+    Quantity::of(signal, &Wording::of(&signal.name)) == Some(Quantity::Temperature)
+        || is_price(signal)
+}
+
 /// The unit of a meter's total over time, if that is known, and whether the meter is a power, whose total is its mean
 /// times the hours. Any other meter gives an amount for each row.
 pub fn total_unit(signal: &Signal) -> (Option<String>, bool) {

@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::empty::{NONE, is_none_when_empty, table_rows, with_none};
 use crate::entities::name_entities;
 use crate::grid::{choose_step, extent_without_strays};
 use crate::resample::Resampler;
@@ -42,7 +43,15 @@ impl Schema {
     /// # Errors
     /// If the history has no readings.
     pub fn of(history: &History, step: Option<Span>) -> Result<Self, GridError> {
-        let mut signals: Vec<Signal> = history.series.par_iter().map(Signal::of).collect();
+        let rows = table_rows(history);
+        let recognised = |series: &Series| {
+            if is_none_when_empty(series, rows) {
+                Signal::of(&with_none(series, rows))
+            } else {
+                Signal::of(series)
+            }
+        };
+        let mut signals: Vec<Signal> = history.series.par_iter().map(recognised).collect();
         name_entities(&mut signals);
         let all: Vec<&Series> = history.series.iter().collect();
         let ((first, last), _) = extent_without_strays(&all).ok_or(GridError::Empty)?;
@@ -144,8 +153,13 @@ impl Schema {
         let silent: Vec<bool> = active.into_iter().map(is_silent).collect();
         let column = |(signal, series): (&Signal, &Option<&Series>)| {
             let series = (*series)?;
-            let (values, states) = signal.decode(series)?;
             let tabular = series.recording == Recording::Table;
+            let has_words = !series.states.is_empty() || series.known().next().is_none();
+            let is_completed =
+                tabular && has_words && signal.states.iter().any(|state| state == NONE);
+            let completed = is_completed.then(|| with_none(series, table_rows(history)));
+            let series = completed.as_ref().unwrap_or(series);
+            let (values, states) = signal.decode(series)?;
             let mut times = Cow::from(&series.times);
             if signal.kind != Kind::Meter && series.hourly > 0 {
                 // A mean holds from the start of its hour, but is stamped with the end.

@@ -49,6 +49,14 @@ impl Writer {
         })
     }
 
+    /// Deletes the record of a kind with a key.
+    pub fn forget_record(&self, kind: &str, key: &str) -> Result<(), StoreError> {
+        self.database()
+            .prepare_cached("DELETE FROM records WHERE kind = ? AND key = ?")?
+            .execute([kind, key])?;
+        Ok(())
+    }
+
     /// Deletes the records of a kind that are dated before a time, except those with these keys.
     pub fn forget_records(
         &self,

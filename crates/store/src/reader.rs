@@ -86,6 +86,13 @@ impl Reader {
             .collect::<Result<_, _>>()?)
     }
 
+    /// The name here of the signal whose source now calls it `alias`.
+    pub fn named_now(&self, alias: &str) -> Result<Option<String>, StoreError> {
+        let query = "SELECT name FROM signals WHERE about ->> 'alias' = ? ORDER BY id DESC LIMIT 1";
+        let mut query = self.database.prepare_cached(query)?;
+        Ok(query.query_one([alias], |row| row.get(0)).optional()?)
+    }
+
     /// A signal's readings in a period. Unless it comes from a table, the value that held at the start comes first.
     pub fn series(&self, name: &str, period: Period) -> Result<Option<Series>, StoreError> {
         let mut find = self

@@ -35,13 +35,44 @@ impl Twin {
         Ok(self.world.forecast(history, horizon, Origins::End)?)
     }
 
+    /// The same, with what is known ahead, such as a weather forecast. Of `given` it takes what
+    /// [`Twin::select_given`] does, and its notes say what it leaves out.
+    ///
+    /// # Errors
+    /// Also if `given` has no signal that can be given.
+    pub fn forecast_given(
+        &self,
+        history: &History,
+        horizon: Span,
+        given: &History,
+    ) -> Result<Estimates, Error> {
+        let given = self.select_given(given)?;
+        let mut forecast = self
+            .world
+            .forecast_given(history, horizon, Origins::End, &given)?;
+        forecast.notes.extend(given.notes);
+        Ok(forecast)
+    }
+
     /// What follows the history's end under a plan, beside what follows without it.
     ///
     /// A name to hold or to shift may be a pattern, in which `*` stands for any text and `?` for one character. Where
     /// several of a list match a signal, the last decides.
     pub fn whatif(&self, history: &History, plan: &Plan) -> Result<WhatIf, Error> {
+        self.whatif_given(history, plan, &History::default())
+    }
+
+    /// The same where the futures of some outside signals or inputs are `given`, with or without the plan.
+    pub fn whatif_given(
+        &self,
+        history: &History,
+        plan: &Plan,
+        given: &History,
+    ) -> Result<WhatIf, Error> {
         let mut expansion = Expansion::new(self.world.schema());
-        let mut answer = self.world.whatif(history, &expansion.expand(plan)?)?;
+        let mut answer = self
+            .world
+            .whatif_given(history, &expansion.expand(plan)?, given)?;
         if !expansion.constants.is_empty() {
             answer.warnings.push(format!(
                 "these never changed in the history, so the twin cannot tell what they do and leaves them as they are: {}",

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use gemelo_habits::HabitError;
 use gemelo_ingest::ReadError;
 use gemelo_perceive::PerceiveError;
-use gemelo_series::{GridError, Kind, SpanError, UnknownName};
+use gemelo_series::{GridError, Kind, SpanError, UnknownName, listed};
 use gemelo_store::StoreError;
 use gemelo_world::WorldError;
 
@@ -46,6 +46,16 @@ pub enum Error {
         "`{0}` comes from a store or media and from another source; convert each to a table first"
     )]
     TwoSources(String),
+    #[error(
+        "none of the given signals ({}) is one that the twin can be given ({}); name the columns as `gemelo show` \
+         does, or declare a signal with `--input` when learning",
+        listed(found),
+        if possible.is_empty() { "it has none".into() } else { listed(possible) }
+    )]
+    NothingGiven {
+        found: Vec<String>,
+        possible: Vec<String>,
+    },
     #[error("{}: {reason}", path.display())]
     Model { path: PathBuf, reason: String },
     #[error("{}: this is not a twin; make one with `gemelo learn`, and name it before the history", .0.display())]

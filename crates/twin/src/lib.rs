@@ -4,8 +4,10 @@
 //! comes next and what is broken. The `write_` functions put its answers into CSV or Parquet files.
 
 mod answers;
+mod cautions;
 mod error;
 mod file;
+mod given;
 mod graphviz;
 mod inspection;
 mod learning;
@@ -18,7 +20,9 @@ mod settings;
 mod summary;
 mod tables;
 mod twin;
+mod usage;
 
+pub use cautions::Caution;
 pub use error::{Error, SettingError};
 pub use file::{open_memory, save_memory, write_file};
 pub use graphviz::graphviz;
@@ -34,3 +38,4 @@ pub use tables::{
     write_scores, write_wide,
 };
 pub use twin::Twin;
+pub use usage::{Amount, DailyTotal, Usage};

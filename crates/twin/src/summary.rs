@@ -6,6 +6,7 @@ use gemelo_world::{Accuracy, Distillation, Entity, Fused, Influence, Link, Membe
 use serde::Serialize;
 
 use crate::Twin;
+use crate::cautions::{Caution, cautions};
 
 /// Everything that `gemelo show` prints. Its fields are the keys of the JSON.
 #[derive(Clone, Debug, Serialize)]
@@ -47,6 +48,8 @@ pub struct Summary<'a> {
     pub accuracy: &'a [Accuracy],
     /// The signals that it predicts no better than a naive guess does.
     pub unpredictable: Vec<&'a String>,
+    /// Which answers not to trust, and where a plain method did better.
+    pub cautions: Vec<Caution<'a>>,
     /// The signals that have domain models.
     pub fusion: Vec<FusionSummary<'a>>,
     /// The habits.
@@ -161,6 +164,7 @@ impl Twin {
             free_run_horizon: world.free_run_horizon(),
             accuracy: world.accuracy(),
             unpredictable: unpredictable.map(|accuracy| &accuracy.signal).collect(),
+            cautions: cautions(world.accuracy()),
             fusion: world.fusion().iter().map(FusionSummary::of).collect(),
             habits: habit_summaries(&self.behaviour),
             actuators: self.behaviour.actuators(),

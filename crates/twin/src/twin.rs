@@ -3,7 +3,8 @@
 use gemelo_habits::Behaviour;
 use gemelo_world::{Reuse, World};
 
-use crate::Provenance;
+use crate::settings::glob;
+use crate::{Error, Provenance};
 
 /// A learned twin of a home, a building or a plant.
 #[derive(Clone, Debug)]
@@ -28,6 +29,23 @@ impl Twin {
     /// The habits of the people who live there.
     pub fn behaviour(&self) -> &Behaviour {
         &self.behaviour
+    }
+
+    /// The positions of the signals that any of these names or patterns matches, in the twin's order.
+    ///
+    /// # Errors
+    /// If one matches none. The message has the nearest names.
+    pub fn signals_matching(&self, patterns: &[&str]) -> Result<Vec<usize>, Error> {
+        let schema = self.world.schema();
+        let mut chosen = std::collections::BTreeSet::new();
+        for pattern in patterns {
+            let matcher = glob(pattern)?;
+            let is_matched = |at: &usize| matcher.is_match(&schema.signals[*at].name);
+            let mut matched = (0..schema.signals.len()).filter(is_matched);
+            chosen.insert(matched.next().map_or_else(|| schema.find(pattern), Ok)?);
+            chosen.extend(matched);
+        }
+        Ok(chosen.into_iter().collect())
     }
 
     /// The zone that it was learned in, spelled for [`crate::Config::timezone`], unless that is UTC.

@@ -40,6 +40,14 @@ export const Trouble = ({ error }) =>
   error && html`<p class="bad" role="alert">${error.message}</p>`;
 export const SignalLink = ({ name }) =>
   html`<a href=${link("signals", name)}>${name}</a>`;
+/** Names the other programs' forecasts that an answer rests on. */
+export function Given({ given }) {
+  const line = ({ signal, issued }) => `${signal} (${moment(issued)})`;
+  return (
+    given.length > 0 &&
+    html`<${Note}>Given the forecast of ${given.map(line).join(", ")}.<//>`
+  );
+}
 /** Shows `then(data)` once an answer is there. */
 export const when = ({ data, error }, then) =>
   data === undefined

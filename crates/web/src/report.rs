@@ -32,7 +32,8 @@ pub fn write_report(
         let world = twin.world();
         let (_, end) = history.extent().unwrap_or_default();
         let alarms = twin.check(history)?.alarms;
-        let recent = Recent::new(world, history)?;
+        let forecast = twin.forecast(history, views::chart_horizon(world))?;
+        let recent = Recent::new(world, history, forecast);
         let is_calm = |name: &str| alarms.iter().all(|alarm| alarm.signal != name);
         let mut shown: Vec<_> = world
             .schema()

@@ -1,9 +1,10 @@
 //! What the pages show, made from a twin and a history. The API and the report share this.
 
 use gemelo_habits::{Behaviour, Choice, Habit};
+use gemelo_live::Given;
 use gemelo_series::{History, Period, Progress, Series, Span, Time};
 use gemelo_twin::{Error, HabitSummary, Twin, automations_yaml, habit_summaries};
-use gemelo_world::{Estimates, Form, Origins, World};
+use gemelo_world::{Estimates, Form, World};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -11,7 +12,7 @@ use utoipa::ToSchema;
 const POINTS: usize = 2000;
 /// The rows at the end of a history over which a signal is estimated without its own readings, and the rows before.
 pub(super) const ESTIMATED_ROWS: i64 = 300;
-pub(super) const LEAD_ROWS: i64 = 700;
+const LEAD_ROWS: i64 = 700;
 /// A forecast of fewer rows would hardly show beside the readings.
 const FEWEST_FORECAST_ROWS: i64 = 24;
 
@@ -89,6 +90,14 @@ pub(super) struct Chart {
     /// What the twin would say lately if this sensor were dead.
     pub(super) estimated: Curve,
     pub(super) forecast: Curve,
+    /// The signals whose future the forecast took from other programs.
+    pub(super) given: Vec<Given>,
+}
+
+/// How far a chart's forecast reaches.
+pub(super) fn chart_horizon(world: &World) -> Span {
+    let shortest = world.grid().step * FEWEST_FORECAST_ROWS;
+    world.scored_horizon().max(shortest)
 }
 
 /// The end of a history, and its forecast, from which the charts of its signals are made.
@@ -100,18 +109,13 @@ pub(super) struct Recent<'a> {
 }
 
 impl<'a> Recent<'a> {
-    pub(super) fn new(world: &'a World, history: &History) -> Result<Self, Error> {
+    pub(super) fn new(world: &'a World, history: &History, forecast: Estimates) -> Self {
         let (start, end) = history.extent().unwrap_or_default();
         let step = world.grid().step;
         let history = history.during(|time| time > end - step * (ESTIMATED_ROWS + LEAD_ROWS));
         // Of a short history, the first third is left to estimate from.
         let blinded_from = (end - step * ESTIMATED_ROWS).max(start + Span((end - start).0 / 3));
-        let forecast = world.forecast(
-            &history,
-            world.scored_horizon().max(step * FEWEST_FORECAST_ROWS),
-            Origins::End,
-        )?;
-        Ok(Self {
+        Self {
             world,
             history,
             blind: Period {
@@ -119,7 +123,7 @@ impl<'a> Recent<'a> {
                 end: Time(i64::MAX),
             },
             forecast,
-        })
+        }
     }
 
     pub(super) fn chart(&self, name: &str, measured: Curve) -> Result<Chart, Error> {
@@ -139,6 +143,7 @@ impl<'a> Recent<'a> {
             measured,
             estimated: Curve::estimated(&filled.last_rows(rows), name),
             forecast: Curve::estimated(&self.forecast, name),
+            given: Vec::new(),
         })
     }
 }

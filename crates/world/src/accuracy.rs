@@ -6,11 +6,13 @@ use serde::{Deserialize, Serialize};
 use crate::data::Channel;
 use crate::estimates::{Band, combine};
 use crate::fill::{HeldOut, Pattern};
-use crate::forecast::Trial;
+use crate::forecast::{REPEATS, Trial};
 use crate::numeric::mean;
 
 /// The twin must beat the naive guess by this share to count as knowing something.
 const LEAST_GAIN: f64 = 0.1;
+/// A score needs this many held-out rows.
+const FEWEST_ROWS: usize = 5;
 
 /// The held-out errors of one signal. A score is missing where the last stretch had too few readings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +32,12 @@ pub struct Accuracy {
     /// set, against the better of the last value and the weekly routine. This is what a what-if rests on.
     #[serde(default)]
     pub free_run: Option<Score>,
+    /// The error with the sensor dead of a ridge regression on the other signals, their recent means and the time of day.
+    #[serde(default)]
+    pub outage_by_regression: Option<f64>,
+    /// The error of the best forecast that repeats the last value, yesterday, or the usual of the last days or weeks.
+    #[serde(default)]
+    pub forecast_by_repetition: Option<f64>,
 }
 
 /// Mean absolute errors in the signal's unit: per step for a meter, in degrees for an angle,
@@ -58,6 +66,21 @@ impl Accuracy {
             .any(Score::is_useful)
     }
 
+    /// The error with the sensor dead of the better plain method: the usual value, or the regression.
+    pub fn outage_baseline(&self) -> Option<f64> {
+        let usual = self.outage?.naive;
+        Some(
+            self.outage_by_regression
+                .map_or(usual, |error| error.min(usual)),
+        )
+    }
+
+    /// The error of the best forecast that only repeats the past.
+    pub fn forecast_baseline(&self) -> Option<f64> {
+        self.forecast_by_repetition
+            .or(self.forecast.map(|score| score.naive))
+    }
+
     /// The slices hold this signal's channels. `usual` is each channel's median before the last stretch.
     pub(crate) fn of(
         signal: &Signal,
@@ -83,42 +106,48 @@ impl Accuracy {
                     .map(|row| distance(signal, value(*row, truth), value(*row, guess))),
             )
         };
-        let typical = |part: usize, _| channels[part].unstandardise(usual[part]);
-        let filled = |pattern: Pattern| {
-            let shared = held_out.iter().map(Vec::len).min()?;
+
+        let hidden = |pattern: Pattern| {
+            let shared = held_out.iter().map(Vec::len).min().unwrap_or(0);
             let rows: Vec<usize> = (0..shared)
                 .filter(|row| held_out[0][*row].pattern == pattern)
                 .collect();
-            let of = |pick: fn(&HeldOut) -> f32| {
-                move |part: usize, row: usize| {
-                    channels[part].unstandardise(pick(&held_out[part][row]))
-                }
-            };
-            let error = |guess: Pick<'_>| error(&rows, &of(|own| own.truth), guess);
+            (rows.len() >= FEWEST_ROWS).then_some(rows)
+        };
+        let filled_by = |rows: &[usize], guess: &dyn Fn(usize, &HeldOut) -> f32| {
+            let truth =
+                |part: usize, row: usize| channels[part].unstandardise(held_out[part][row].truth);
+            error(rows, &truth, &|part, row| {
+                channels[part].unstandardise(guess(part, &held_out[part][row]))
+            })
+        };
+        let filled = |pattern: Pattern| {
+            let rows = hidden(pattern)?;
             let line = if pattern == Pattern::Outage {
                 f64::INFINITY
             } else {
-                error(&of(|own| own.naive))
+                filled_by(&rows, &|_, own| own.naive)
             };
-            (rows.len() >= 5).then(|| Score {
-                error: error(&of(|own| own.estimate)),
-                naive: line.min(error(&typical)),
+            Some(Score {
+                error: filled_by(&rows, &|_, own| own.estimate),
+                naive: line.min(filled_by(&rows, &|part, _| usual[part])),
             })
         };
-        let rows: Vec<usize> = (0..trials.iter().map(Vec::len).min().unwrap_or(0)).collect();
-        let of = |pick: fn(&Trial) -> f32| {
-            move |part: usize, row: usize| channels[part].unstandardise(pick(&trials[part][row]))
+        let tried: Vec<usize> = (0..trials.iter().map(Vec::len).min().unwrap_or(0)).collect();
+        let forecast_by = |guess: &dyn Fn(usize, &Trial) -> f32| {
+            let truth =
+                |part: usize, row: usize| channels[part].unstandardise(trials[part][row].truth);
+            error(&tried, &truth, &|part, row| {
+                channels[part].unstandardise(guess(part, &trials[part][row]))
+            })
         };
-        let forecast = (rows.len() >= 5).then(|| {
-            let error = |guess: Pick<'_>| error(&rows, &of(|own| own.truth), guess);
-            let naive = error(&typical)
-                .min(error(&of(|own| own.last)))
-                .min(error(&of(|own| own.yesterday)));
-            Score {
-                error: error(&of(|own| own.forecast)),
-                naive,
-            }
+        let forecast = (tried.len() >= FEWEST_ROWS).then(|| Score {
+            error: forecast_by(&|_, own| own.forecast),
+            naive: forecast_by(&|part, _| usual[part])
+                .min(forecast_by(&|_, own| own.last))
+                .min(forecast_by(&|_, own| own.yesterday)),
         });
+        let repeats = (0..REPEATS).map(|at| forecast_by(&|_, own| own.repeats[at]));
         let [points, gaps, outage] = [Pattern::Points, Pattern::Gaps, Pattern::Outage].map(filled);
         Self {
             signal: signal.name.clone(),
@@ -127,6 +156,9 @@ impl Accuracy {
             outage,
             forecast,
             free_run: None,
+            outage_by_regression: hidden(Pattern::Outage)
+                .map(|rows| filled_by(&rows, &|_, own| own.regression)),
+            forecast_by_repetition: forecast.map(|score| repeats.fold(score.naive, f64::min)),
         }
     }
 }

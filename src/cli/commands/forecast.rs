@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use gemelo::{Error, Estimated, Origins, Span, Twin};
-use gemelo_series::plural;
+use gemelo::{Config, Error, Estimated, Estimates, History, Origins, Provenance, Span, Twin};
+use gemelo_series::{listed, plural};
 use serde_json::json;
 
 use crate::args::{HistoryArgs, TableOutput};
@@ -18,10 +18,12 @@ const MOST_SHOWN: usize = 12;
 /// Forecast every signal, with a 90% interval
 #[derive(Args)]
 #[command(after_help = "\
-The column `origin` is the last time that a row's forecast saw.
+The column `origin` is the last time that a row's forecast saw. Outside signals, set-points and inputs can be given;
+whatever they do not cover is forecast.
 
 Examples:
   gemelo forecast home.twin history.csv --horizon 1d -o tomorrow.csv
+  gemelo forecast home.twin history.csv --horizon 1d --given weather.csv
   gemelo forecast home.twin history.csv --horizon 6h --from 2026-12-01 --every 1h -o backtest.csv")]
 pub(crate) struct Forecast {
     /// A twin from `gemelo learn`
@@ -33,6 +35,9 @@ pub(crate) struct Forecast {
     /// How far ahead, such as 90s, 15m, 6h or 7d
     #[arg(long, value_name = "DURATION")]
     horizon: Span,
+    /// A history of what is known ahead, such as a weather forecast; may be repeated
+    #[arg(long, value_name = "FILE")]
+    given: Vec<PathBuf>,
     /// Forecast from this time, and not from the end of the history
     #[arg(long, value_name = "TIME")]
     from: Option<String>,
@@ -43,9 +48,12 @@ pub(crate) struct Forecast {
 
 impl Forecast {
     pub(crate) fn run(self, terminal: &Terminal) -> Result<(), Error> {
-        self.history.guard(&self.to.output, &[&self.twin])?;
+        let inputs = self.given.iter().chain([&self.twin]);
+        let inputs: Vec<_> = inputs.map(PathBuf::as_path).collect();
+        self.history.guard(&self.to.output, &inputs)?;
         let twin = Twin::open(&self.twin)?;
         let (history, config) = self.history.read_for(&twin, terminal)?;
+        let given = read_given(&self.given, &twin, &config, terminal)?;
         let origins = match (
             self.from.map(|from| config.time(&from)).transpose()?,
             self.every,
@@ -54,7 +62,11 @@ impl Forecast {
             (Some(from), None) => Origins::At(from),
             (None, _) => Origins::End,
         };
-        let forecast = twin.world().forecast(&history, self.horizon, origins)?;
+        let forecast = twin
+            .world()
+            .forecast_given(&history, self.horizon, origins, &given)?;
+        terminal.warnings(&beside_the_horizon(&given, &forecast));
+        let given: Vec<&String> = given.series.iter().map(|series| &series.name).collect();
         let last = forecast.times.len() - 1;
         let origins = forecast.origins.chunk_by(|a, b| a == b).count();
 
@@ -65,6 +77,9 @@ impl Forecast {
             self.horizon,
             self.to.output.display()
         ));
+        if !given.is_empty() {
+            page.line(&format!("Given: {}", listed(&given)));
+        }
         page.line(&format!(
             "From {} UTC, it expects at {}:",
             moment(forecast.origins[last]),
@@ -88,7 +103,47 @@ impl Forecast {
                 forecast.signals.len() - MOST_SHOWN
             ));
         }
-        let json = json!({ "rows": last + 1, "origins": origins, "notes": forecast.notes });
+        let json = json!({ "rows": last + 1, "origins": origins, "given": given, "notes": forecast.notes });
         deliver(&forecast, &self.to, terminal, (json, page.finish()))
     }
+}
+
+/// The signals in these files that the twin can be given. The user is told what was assumed and left out.
+fn read_given(
+    files: &[PathBuf],
+    twin: &Twin,
+    config: &Config,
+    terminal: &Terminal,
+) -> Result<History, Error> {
+    if files.is_empty() {
+        return Ok(History::default());
+    }
+    let tell = |notes: &[String]| {
+        let notes = notes.iter().map(|note| format!("in --given, {note}"));
+        terminal.notes(&notes.collect::<Vec<_>>());
+    };
+    let known = gemelo::read(files, config)?;
+    tell(&Provenance::of(&known).notes);
+    let given = twin.select_given(&known)?;
+    tell(&given.notes);
+    Ok(given)
+}
+
+/// A warning for each given signal that says nothing about the forecast's times.
+fn beside_the_horizon(given: &History, forecast: &Estimates) -> Vec<String> {
+    let Some((start, end)) = forecast.times.first().zip(forecast.times.last()) else {
+        return Vec::new();
+    };
+    let mut warnings = Vec::new();
+    for series in &given.series {
+        if let Some((first, last)) = series.times.first().zip(series.times.last())
+            && (last < start || first > end)
+        {
+            warnings.push(format!(
+                "`{}` is given from {first} to {last}, and the forecast runs from {start} to {end}; check its dates and zone",
+                series.name
+            ));
+        }
+    }
+    warnings
 }

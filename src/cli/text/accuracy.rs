@@ -1,6 +1,6 @@
 //! What `learn` and `show` say about a twin's held-out errors.
 
-use gemelo::{Accuracy, Kind, Score, Signal, World};
+use gemelo::{Accuracy, Kind, Score, Signal, Twin, World};
 use gemelo_series::listed;
 
 use super::twin::{Detail, kind_of_reading};
@@ -11,7 +11,8 @@ const MOST_SIGNALS: usize = 20;
 /// The column that makes way in a table that is too wide: single lost readings are the easiest test, and say least.
 const SPARED_COLUMN: usize = 2;
 
-pub(super) fn list(page: &mut Page, world: &World, name: &str, detail: Detail) {
+pub(super) fn list(page: &mut Page, twin: &Twin, name: &str, detail: Detail) {
+    let world = twin.world();
     let changing = world
         .schema()
         .signals
@@ -46,7 +47,7 @@ pub(super) fn list(page: &mut Page, world: &World, name: &str, detail: Detail) {
     }
 
     page.heading(&format!(
-        "Mean error on held-out readings from {}, with a naive guess's in brackets",
+        "Mean error on held-out readings from {}, with the best plain method's in brackets",
         moment(world.held_out_from())
     ));
     table(page, &groups, world);
@@ -66,33 +67,9 @@ pub(super) fn list(page: &mut Page, world: &World, name: &str, detail: Detail) {
             page.line(&format!("{text}: {names}."));
         }
     };
-    let those = |test: &dyn Fn(&Accuracy) -> bool| {
-        all.iter()
-            .filter(|(_, accuracy)| test(accuracy))
-            .map(|(signal, _)| &signal.name)
-            .collect()
-    };
-    let is_tested = |accuracy: &Accuracy| {
-        accuracy
-            .gaps
-            .or(accuracy.outage)
-            .or(accuracy.forecast)
-            .is_some()
-    };
-    say(
-        "The twin cannot predict these any better than a naive guess",
-        those(&|accuracy| is_tested(accuracy) && !accuracy.is_predictable()),
-    );
-    say(
-        "It cannot stand in for these if the sensor dies",
-        those(&|accuracy| {
-            accuracy.is_predictable() && accuracy.outage.is_some_and(|score| !score.is_useful())
-        }),
-    );
-    say(
-        "Untested, for lack of late readings",
-        those(&|accuracy| !is_tested(accuracy)),
-    );
+    for caution in twin.summary().cautions {
+        say(caution.text, caution.signals);
+    }
     say(
         "Never changed",
         world
@@ -173,12 +150,20 @@ fn row(group: &[(&Signal, &Accuracy)], world: &World) -> Vec<String> {
         unit,
         cell(|accuracy| accuracy.points),
         cell(|accuracy| accuracy.gaps),
-        cell(|accuracy| accuracy.outage),
-        cell(|accuracy| accuracy.forecast),
+        cell(|accuracy| beside(accuracy.outage, accuracy.outage_baseline())),
+        cell(|accuracy| beside(accuracy.forecast, accuracy.forecast_baseline())),
         if world.free_run_horizon().is_some() {
             cell(|accuracy| accuracy.free_run)
         } else {
             String::new()
         },
     ]
+}
+
+/// A score with a stronger baseline in place of its naive guess.
+fn beside(score: Option<Score>, baseline: Option<f64>) -> Option<Score> {
+    Some(Score {
+        error: score?.error,
+        naive: baseline?,
+    })
 }

@@ -43,7 +43,7 @@ pub(crate) fn page(twin: &Twin, name: &str, detail: Detail) -> Page {
     entities(&mut page, world, detail);
     super::roles::list(&mut page, world, name, detail);
     links(&mut page, world, detail);
-    super::accuracy::list(&mut page, world, name, detail);
+    super::accuracy::list(&mut page, twin, name, detail);
     super::fusion::list(&mut page, world);
     super::habits::summary(&mut page, twin.behaviour(), name, detail);
     page

@@ -9,6 +9,7 @@ use gemelo::house::{Diary, START};
 use gemelo::{Cause, Config, House, Span, Twin};
 use serde_json::json;
 
+use super::forecasts::{WEATHER, hour, learned};
 use super::{Running, stored};
 use crate::server::{Server, free_port};
 use crate::{Folder, eventually};
@@ -411,4 +412,39 @@ fn two_nodes_command_a_lamp_once_before_and_after_a_takeover() {
         );
         nodes.retain(|node| !acts(node));
     }
+}
+
+#[test]
+#[ignore = "needs Mosquitto"]
+fn a_forecast_that_waited_at_the_broker_is_given_and_a_wrong_one_is_named() {
+    let folder = learned().with("live.toml", "[live]\ntopics = ['sensors/#']");
+    let broker = Broker(free_port());
+    let _server = broker.start(&folder, "allow_anonymous true");
+    let options = "live.toml --twin home.twin";
+    let twin = broker.twin(&folder, options);
+    twin.upload(&folder);
+    let publish = |payload: String| {
+        std::fs::write(folder.path("payload"), payload).unwrap();
+        let file = folder.path("payload");
+        broker.publish(&format!("-t gemelo/$given/{WEATHER} -f {}", file.display()));
+    };
+    for (payload, words) in [
+        ("21.5".into(), "should look like"),
+        (" ".repeat(70_000), "64 kB"),
+    ] {
+        publish(payload);
+        eventually(words, 20, || {
+            twin.get("/api/status").to_string().contains(words)
+        });
+    }
+    drop(twin);
+
+    let values = json!({ hour(0).to_string(): 1.25, hour(9).to_string(): 4 });
+    publish(json!({ "issued": hour(-1), "unit": "°C", "values": values }).to_string());
+    let twin = broker.twin(&folder, options);
+    eventually("it is given", 20, || twin.given(WEATHER).is_some());
+    let given =
+        json!({ "signal": WEATHER, "forecast": WEATHER, "issued": hour(-1), "until": hour(9) });
+    assert_eq!(twin.given(WEATHER), Some(given));
+    assert_eq!(stored(&folder, WEATHER).len(), 401);
 }

@@ -13,7 +13,7 @@ use super::{Running, stored};
 use crate::hub::Hub;
 use crate::{Folder, eventually, setting};
 
-fn connected(folder: &Folder, token: &str, options: &str) -> Running {
+pub(super) fn connected(folder: &Folder, token: &str, options: &str) -> Running {
     let line = format!("run --home-assistant {} {options}", setting("HA_URL"));
     Running::start(folder.process(line.trim()).env("GEMELO_HA_TOKEN", token))
 }

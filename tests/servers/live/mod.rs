@@ -1,6 +1,7 @@
 //! `gemelo run` with Mosquitto, Home Assistant, a camera and NATS.
 
 mod broker;
+mod forecasts;
 mod home;
 
 use std::process::Command;

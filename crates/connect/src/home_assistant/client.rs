@@ -145,6 +145,11 @@ fn parsed(message: &Message) -> Value {
     serde_json::from_str(message.to_text().unwrap_or_default()).unwrap_or_default()
 }
 
+fn service_call(service: &str, data: Value) -> Value {
+    let (domain, service) = service.split_once('.').unwrap_or_default();
+    json!({ "type": "call_service", "domain": domain, "service": service, "service_data": data })
+}
+
 impl Client {
     /// Sends a request of some `type`, and returns its result.
     ///
@@ -173,10 +178,21 @@ impl Client {
     /// # Errors
     /// If it is refused, as it is to a read-only user, or the connection ends.
     pub async fn call_service(&self, service: &str, data: Value) -> Result<(), ConnectError> {
-        let (domain, service) = service.split_once('.').unwrap_or_default();
-        self.call(json!({ "type": "call_service", "domain": domain, "service": service, "service_data": data }))
-            .await
-            .map(drop)
+        self.call(service_call(service, data)).await.map(drop)
+    }
+
+    /// Calls a service that answers, such as `weather.get_forecasts`, and returns its response.
+    ///
+    /// # Errors
+    /// As [`Client::call_service`].
+    pub async fn ask_service(&self, service: &str, data: Value) -> Result<Value, ConnectError> {
+        let mut request = service_call(service, data);
+        request["return_response"] = true.into();
+        let mut result = self.call(request).await?;
+        Ok(result
+            .get_mut("response")
+            .map(Value::take)
+            .unwrap_or_default())
     }
 
     /// Shows an entity that no integration provides, until Home Assistant restarts; or with no state, takes it away.

@@ -7,6 +7,7 @@ use gemelo_series::{Cause, Datum, Kind, Period, Reading, Time, unit};
 use serde_json::{Value, json};
 
 use super::Client;
+use super::forecasts::Provider;
 use crate::ConnectError;
 use crate::text::datum;
 
@@ -39,6 +40,7 @@ pub struct Registered {
     /// Its device class, such as `garage`.
     pub class: Option<String>,
     is_left_out: bool,
+    provider: Option<Provider>,
 }
 
 /// A home's settings and entities.
@@ -103,6 +105,7 @@ impl Home {
                     key: text(&entry["id"]),
                     place,
                     is_left_out,
+                    provider: Provider::of_entry(&entry),
                     ..Registered::default()
                 },
             ))
@@ -145,6 +148,15 @@ impl Home {
         self.entities
             .get(id)
             .filter(|entity| is_wanted && !entity.is_left_out)
+    }
+
+    /// The entities whose forecasts can be asked for.
+    pub(super) fn providers(&self) -> Vec<(String, Provider)> {
+        let provider = |(id, entity): (&String, &Registered)| {
+            let provider = entity.provider.clone()?;
+            self.entity(id).map(|_| (id.clone(), provider))
+        };
+        self.entities.iter().filter_map(provider).collect()
     }
 
     /// The unit that an entity's state, or one of its attributes, is in now.
@@ -303,8 +315,10 @@ impl Home {
         let Some(id) = text(&state["entity_id"]) else {
             return;
         };
-        let entity = self.entities.entry(id).or_default();
         let attributes = &state["attributes"];
+        let provider = Provider::of_state(&id, attributes);
+        let entity = self.entities.entry(id).or_default();
+        entity.provider = provider.or(entity.provider.take());
         entity.unit = attributes["unit_of_measurement"]
             .as_str()
             .map(unit::spelled)

@@ -1,6 +1,7 @@
 //! Home Assistant's WebSocket API, what its states mean, and the source and sink on it.
 
 mod client;
+mod forecasts;
 mod home;
 mod names;
 mod sink;

@@ -1,4 +1,5 @@
 //! Readings from Home Assistant: its history and statistics first, then its events, and after a break the gap.
+//! Its forecasts are taken beside them.
 
 use std::collections::{HashMap, VecDeque};
 use std::convert::Infallible;
@@ -8,9 +9,10 @@ use std::time::Duration;
 use async_trait::async_trait;
 use gemelo_series::{Period, Reading, Span, Time};
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until};
 
+use super::forecasts::{Provider, carried, keep_asking};
 use super::names::Names;
 use super::sink::HubSink;
 use super::{Client, Home, Hub};
@@ -53,8 +55,13 @@ impl Source for HubSource {
         let (client, events, mut ended) = self.hub.connect().await?;
         let following = async {
             let (connection, caught_up) =
-                Connection::catch_up(client, &self.notify, &*inlet).await?;
-            connection.follow(events, caught_up).await
+                Connection::catch_up(client.clone(), &self.notify, &*inlet).await?;
+            let providers = connection.providers.subscribe();
+            // A weather service may take its time, which readings must not wait for.
+            tokio::select! {
+                failure = connection.follow(events, caught_up) => failure,
+                failure = keep_asking(&client, providers, &*inlet) => failure,
+            }
         };
         tokio::select! {
             biased;
@@ -70,6 +77,7 @@ struct Connection<'a> {
     inlet: &'a dyn Inlet,
     home: Home,
     names: Names,
+    providers: watch::Sender<Vec<(String, Provider)>>,
 }
 
 impl<'a> Connection<'a> {
@@ -91,6 +99,7 @@ impl<'a> Connection<'a> {
             client,
             notify,
             inlet,
+            providers: watch::Sender::new(home.providers()),
             home,
             names,
         };
@@ -101,6 +110,9 @@ impl<'a> Connection<'a> {
             .flat_map(|state| connection.home.present(state))
             .collect();
         inlet.put_past(connection.translate(present)?)?;
+        for state in &states {
+            connection.take_forecasts(state, &Value::Null, now)?;
+        }
         inlet.set_bookmark(now)?;
         connection.offer_sink();
         Ok((connection, now))
@@ -136,10 +148,18 @@ impl<'a> Connection<'a> {
                 self.names = Names::of(&self.home, self.inlet)?;
                 self.offer_sink();
             }
+            let arrival = self.inlet.stamp();
+            for change in batch.iter().map(|event| &event["data"]) {
+                self.take_forecasts(&change["new_state"], &change["old_state"], arrival)?;
+            }
             let readings: Vec<Reading> = batch
                 .drain(..)
                 .flat_map(|event| self.home.changes(&event))
                 .collect();
+            let providers = self.home.providers();
+            if *self.providers.borrow() != providers {
+                self.providers.send_replace(providers);
+            }
             let newest = readings.last().map_or(bookmark, |reading| reading.time);
             let readings = self.translate(readings)?;
             self.inlet.put(readings, Vec::new()).await;
@@ -148,6 +168,12 @@ impl<'a> Connection<'a> {
                 bookmark = newest;
             }
         }
+    }
+
+    fn take_forecasts(&self, state: &Value, before: &Value, now: Time) -> Result<(), ConnectError> {
+        carried(state, before, now)
+            .into_iter()
+            .try_for_each(|forecast| self.inlet.put_forecast(forecast))
     }
 
     fn offer_sink(&self) {

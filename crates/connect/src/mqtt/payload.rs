@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 
-use gemelo_series::{Datum, Reading, Time, unit};
+use gemelo_series::{Reading, Time, unit};
 use serde_json::{Map, Value, json};
 
-use crate::text::datum;
+use super::FORECAST_TOPICS;
+use crate::forecast::Problem;
+use crate::text::{datum, instant, plain};
+use crate::{Forecast, ForecastError};
 
 /// The longest payload, and the most readings in one.
 pub(super) const MOST_BYTES: usize = 1 << 16;
@@ -98,7 +101,7 @@ impl Decoder {
     fn time(&mut self, topic: &str, json: &Value) -> Option<Time> {
         let (key, time) = TIMES
             .iter()
-            .find_map(|key| Some((*key, time(&json[key])?)))?;
+            .find_map(|key| Some((*key, instant(&json[key])?)))?;
         if key != "last_seen" {
             return Some(time);
         }
@@ -128,25 +131,22 @@ fn flatten(prefix: &str, keys: &Map<String, Value>, time: Time, found: &mut Vec<
     }
 }
 
-fn plain(value: &Value) -> Option<Datum> {
-    match value {
-        Value::Null => Some(Datum::Missing),
-        Value::Bool(flag) => Some(Datum::Word(flag.to_string())),
-        Value::Number(number) => number.as_f64().map(Datum::Number),
-        Value::String(text) => datum(text),
-        Value::Array(_) | Value::Object(_) => None,
-    }
-}
-
-/// RFC 3339, or seconds or milliseconds since 1970.
-fn time(value: &Value) -> Option<Time> {
-    /// As seconds this would be the year 33658, and as milliseconds it is 2001.
-    const FEWEST_MILLISECONDS: f64 = 1e12;
-    match value.as_f64() {
-        Some(count) if count >= FEWEST_MILLISECONDS => Some(Time((count * 1e3).round() as i64)),
-        Some(count) => Some(Time::from_seconds(count)),
-        None => value.as_str()?.parse().ok(),
-    }
+/// The forecast in a message on a topic under [`FORECAST_TOPICS`], or `None` for any other topic.
+pub fn forecast(
+    topic: &str,
+    payload: &[u8],
+    arrival: Time,
+) -> Option<Result<Forecast, ForecastError>> {
+    let signal = topic.strip_prefix(FORECAST_TOPICS)?;
+    Some(match payload.len() {
+        // This is how a retained message is taken back.
+        0 => return None,
+        1..=MOST_BYTES => {
+            let message = serde_json::from_slice(payload).unwrap_or_default();
+            Forecast::parse(signal, &message, arrival)
+        }
+        _ => Err(Problem::TooLarge.of(signal)),
+    })
 }
 
 /// The topic and payload that set a signal, by the custom of the firmware that its name points to.
@@ -174,6 +174,7 @@ pub fn command(signal: &str, value: &str) -> (String, String) {
 
 #[cfg(test)]
 mod tests {
+    use gemelo_series::Datum;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 

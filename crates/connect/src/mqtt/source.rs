@@ -1,4 +1,4 @@
-//! Readings from a broker. A message is acknowledged once it is stored.
+//! Readings and forecasts from a broker. A message is acknowledged once it is stored.
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
@@ -10,7 +10,7 @@ use gemelo_series::{Cause, Reading};
 use super::backlog::Backlog;
 use super::session::Message;
 use super::sink::MqttSink;
-use super::{Broker, Decoder, PAUSE_TOPIC, STATUS_TOPIC, is_reading};
+use super::{Broker, Decoder, FORECAST_TOPICS, PAUSE_TOPIC, STATUS_TOPIC, forecast, is_reading};
 use crate::{ConnectError, Event, Inlet, LONGEST_DELAY, Source};
 
 /// Where Home Assistant says that it has started.
@@ -44,6 +44,7 @@ impl MqttSource {
                 &[
                     HUB_STATUS_TOPIC.into(),
                     PAUSE_TOPIC.into(),
+                    format!("{FORECAST_TOPICS}#"),
                     Backlog::topic(&client_id),
                 ],
             ]
@@ -109,6 +110,14 @@ impl Source for MqttSource {
                 let has_waited = backlog.holds(message);
                 if let Some(event) = event(message, has_waited) {
                     inlet.tell(event).await;
+                }
+                match forecast(message.topic(), message.payload(), inlet.stamp()) {
+                    Some(Ok(forecast)) => inlet.put_forecast(forecast)?,
+                    Some(Err(error)) => {
+                        inlet.tell(Event::Malformed).await;
+                        inlet.tell(Event::NoForecast(error.to_string())).await;
+                    }
+                    None => {}
                 }
                 if !is_reading(message.topic()) || is_stored(message, &*inlet)? {
                     continue;

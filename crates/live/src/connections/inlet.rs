@@ -6,13 +6,14 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use async_trait::async_trait;
 use gemelo_codelets::Backoff;
-use gemelo_connect::{ConnectError, Description, Event, Inlet, LONGEST_DELAY, Sink};
+use gemelo_connect::{ConnectError, Description, Event, Forecast, Inlet, LONGEST_DELAY, Sink};
 use gemelo_series::{Datum, Period, Reading, Recording, Span, Time};
 use parking_lot::Mutex;
 
 use super::Sinks;
 use crate::LiveError;
 use crate::clock::Clock;
+use crate::forecasts::Forecasts;
 use crate::guard::Switchboard;
 use crate::health::Health;
 use crate::intake::Intake;
@@ -30,6 +31,7 @@ pub(crate) struct Wires {
     pub(crate) health: Arc<Health>,
     pub(crate) storage: Arc<Storage>,
     pub(crate) intake: Arc<Intake>,
+    pub(crate) forecasts: Arc<Forecasts>,
     pub(crate) switchboard: Arc<Switchboard>,
     pub(crate) sinks: Arc<Sinks>,
 }
@@ -63,6 +65,11 @@ impl SourceInlet {
     fn import(&self, share: f64) {
         self.is_importing.store(true, Ordering::SeqCst);
         self.wires.intake.set_importing(Some(share));
+    }
+
+    fn miss_forecast(&self, reason: impl std::fmt::Display) {
+        let note = format!("A forecast was not taken: {reason}.");
+        self.wires.health.note("forecasts", note);
     }
 
     fn end_import(&self) {
@@ -122,6 +129,19 @@ impl Inlet for SourceInlet {
             })?;
         }
         self.put_past(hours)
+    }
+
+    fn put_forecast(&self, mut forecast: Forecast) -> Result<(), ConnectError> {
+        let storage = &self.wires.storage;
+        let first_name = storage.read(|writer| writer.reader().named_now(&forecast.signal))?;
+        forecast.signal = first_name.unwrap_or(forecast.signal);
+        match self.wires.forecasts.put(vec![forecast]) {
+            Err(refusal @ (LiveError::IssuedAhead { .. } | LiveError::NoRoomForForecast(_))) => {
+                self.miss_forecast(refusal);
+                Ok(())
+            }
+            result => Ok(result.map(drop)?),
+        }
     }
 
     fn has_delivery(&self, digest: u64) -> Result<bool, ConnectError> {
@@ -220,6 +240,7 @@ impl Inlet for SourceInlet {
             }
             Event::NewListener => self.wires.sinks.welcome_listener(),
             Event::Malformed => self.wires.intake.count_malformed(),
+            Event::NoForecast(reason) => self.miss_forecast(reason),
             Event::Importing(share) => self.import(share),
             Event::Place { zone, location } => {
                 _ = self.wires.storage.set(&PLACE, &(Some(zone), location))

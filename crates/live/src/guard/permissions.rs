@@ -39,11 +39,13 @@ impl Permissions {
             .iter()
             .flatten()
             .map(|name| ("announce", name.clone()));
+        let forecast = settings.forecasts.keys();
+        let forecast = forecast.map(|name| ("forecasts", name.clone()));
         Ok(Self {
             habits: settings.allow.clone(),
             sensitive: settings.sensitive.clone(),
             bounds: settings.bounds.clone(),
-            other_names: commands.chain(announced).collect(),
+            other_names: commands.chain(announced).chain(forecast).collect(),
         })
     }
 

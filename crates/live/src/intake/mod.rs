@@ -16,6 +16,7 @@ pub use receipt::Receipt;
 use crate::LiveError;
 use crate::board::Board;
 use crate::clock::Clock;
+use crate::forecasts::Forecasts;
 use crate::guard::Claims;
 use crate::health::Health;
 use crate::storage::Storage;
@@ -37,6 +38,7 @@ pub(crate) struct Intake {
     clock: Arc<Clock>,
     health: Arc<Health>,
     claims: Arc<Claims>,
+    forecasts: Arc<Forecasts>,
     filter: Filter,
     bell: Board<Bell>,
     journal: Mutex<Journal>,
@@ -56,6 +58,7 @@ impl Intake {
         clock: Arc<Clock>,
         health: Arc<Health>,
         claims: Arc<Claims>,
+        forecasts: Arc<Forecasts>,
         filter: Filter,
         bell: Board<Bell>,
     ) -> Self {
@@ -64,6 +67,7 @@ impl Intake {
             clock,
             health,
             claims,
+            forecasts,
             filter,
             bell,
             journal: Mutex::default(),
@@ -102,6 +106,7 @@ impl Intake {
             reading.time = self.clock.stamp();
         }
         self.claims.attribute(&mut readings);
+        self.record_forecasts(&readings)?;
         let is_brought = readings
             .iter()
             .any(|reading| future - reading.time > BROUGHT);
@@ -174,6 +179,17 @@ impl Intake {
 
     pub(crate) fn count_malformed(&self) {
         self.malformed.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Brings the forecasts that are signals of their own up to the time of these readings.
+    fn record_forecasts(&self, readings: &[Reading]) -> Result<(), LiveError> {
+        let Some(newest) = readings.iter().map(|reading| reading.time).max() else {
+            return Ok(());
+        };
+        self.forecasts.record_until(newest, |mut values| {
+            values.retain(|value| self.wants(&value.signal));
+            self.pass_on(&values, &[], Origin::Live, &mut Receipt::default())
+        })
     }
 
     fn pass_on(

@@ -3,6 +3,7 @@
 
 mod alarms;
 mod clocks;
+mod forecasts;
 mod guard;
 mod health;
 mod learning;

@@ -73,3 +73,13 @@ fn a_census_counts_values_up_to_a_limit() {
         [("door".into(), 2), ("heat".into(), 0)]
     );
 }
+
+#[test]
+fn a_renamed_signal_is_found_by_what_its_source_calls_it_now() {
+    let mut store = Store::new();
+    store
+        .describe("first", |about| about.alias = Some("second".into()))
+        .unwrap();
+    let found = ["second", "first"].map(|alias| store.reader().named_now(alias).unwrap());
+    assert_eq!(found, [Some("first".into()), None]);
+}

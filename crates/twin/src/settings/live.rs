@@ -44,6 +44,8 @@ pub struct LiveSettings {
     pub home_assistant_token: Option<Secret>,
     /// The signals to show in Home Assistant: the five that the twin can best stand in for.
     pub announce: Option<Vec<String>>,
+    /// For an outside signal, the name of the forecast that it is given, where that is not its own.
+    pub forecasts: BTreeMap<String, String>,
     /// The service that tells of alarms: `persistent_notification.create`.
     pub notify: Option<String>,
     /// An address to post alarms to.

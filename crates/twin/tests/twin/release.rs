@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gemelo_series::{History, Span};
+use gemelo_series::{History, Series, Span};
 use gemelo_twin::{Config, Twin, write_actions, write_estimates, write_scores, write_wide};
 use gemelo_world::Plan;
 use serde_json::{Value, json};
@@ -12,8 +12,8 @@ const TWINS: [&str; 3] = ["plain", "edited", "fused"];
 /// Another CPU sums in another order, so a solver may stop a sweep apart. That moves an estimate by a hundredth of its
 /// uncertainty, and no uncertainty here is above a few units.
 const ANSWER_TOLERANCE: f64 = 0.02;
-/// A what-if was the mean of 64 noisy paths, and is now the path without noise.
-const WHATIF_TOLERANCE: f64 = 0.05;
+/// The run without a plan now has the forecast's weather, and not the simulator's own.
+const WHATIF_TOLERANCE: f64 = 0.3;
 /// A summary holds stored numbers, and differs only in how they are printed.
 const SUMMARY_TOLERANCE: f64 = 1e-6;
 
@@ -53,20 +53,29 @@ fn read_table(path: &Path) -> Value {
         .collect()
 }
 
-/// A table without the ends of its intervals.
-fn without_intervals(mut table: Value) -> Value {
-    let is_an_end = |heading: &Value| {
-        let heading = heading.as_str().unwrap();
-        heading.ends_with(":low") || heading.ends_with(":high")
-    };
-    let are_ends: Vec<bool> = table[0].as_array().unwrap().iter().map(is_an_end).collect();
-    for row in table.as_array_mut().unwrap() {
-        let mut are_ends = are_ends.iter();
-        row.as_array_mut()
-            .unwrap()
-            .retain(|_| !are_ends.next().unwrap());
+/// The living room's temperature under the plan and without it, in each row of a what-if's table.
+fn living_room(table: &Value) -> Vec<[f64; 2]> {
+    let rows = table.as_array().unwrap();
+    let columns = ["living/temperature", "living/temperature:baseline"].map(|name| {
+        let mut headings = rows[0].as_array().unwrap().iter();
+        headings.position(|heading| heading == name).unwrap()
+    });
+    let cells = |row: &Value| columns.map(|column| row[column].as_f64().unwrap());
+    rows[1..].iter().map(cells).collect()
+}
+
+/// The baseline is now the forecast, so an outcome lies between the recorded one and the forecast plus the recorded effect.
+fn assert_has_the_recorded_effect(found: &Value, recorded: &Value, place: &str) {
+    for ([planned, baseline], [then, baseline_then]) in
+        living_room(found).into_iter().zip(living_room(recorded))
+    {
+        let moved = baseline + then - baseline_then;
+        let between = then.min(moved) - WHATIF_TOLERANCE..=then.max(moved) + WHATIF_TOLERANCE;
+        assert!(
+            between.contains(&planned),
+            "{place}: {planned} is not in {between:?}"
+        );
     }
-    table
 }
 
 /// Keys that later releases add are passed over.
@@ -135,9 +144,8 @@ fn assert_is_as_recorded(twin: &Twin, name: &str) {
     write_actions(&twin.actions(&recent).unwrap(), written("actions.csv")).unwrap();
     write_wide(&twin.states(&recent).unwrap(), written("states.csv")).unwrap();
     let place = format!("{name}/whatif.csv");
-    let [found, recorded] =
-        [written("whatif.csv"), fixture(&place)].map(|path| without_intervals(read_table(&path)));
-    assert_close(&found, &recorded, WHATIF_TOLERANCE, &place);
+    let [found, recorded] = [written("whatif.csv"), fixture(&place)].map(|path| read_table(&path));
+    assert_has_the_recorded_effect(&found, &recorded, &place);
     for file in [
         "fill.csv",
         "forecast.csv",
@@ -146,12 +154,15 @@ fn assert_is_as_recorded(twin: &Twin, name: &str) {
         "states.csv",
     ] {
         let place = format!("{name}/{file}");
-        assert_close(
-            &read_table(&written(file)),
-            &read_table(&fixture(&place)),
-            ANSWER_TOLERANCE,
-            &place,
-        );
+        let [mut found, mut recorded] =
+            [written(file), fixture(&place)].map(|path| read_table(&path));
+        if (name, file) == ("edited", "forecast.csv") {
+            // A breakdown is now set against the heater's forecast, which soon leaves its last value.
+            for table in [&mut found, &mut recorded] {
+                table.as_array_mut().unwrap().truncate(2);
+            }
+        }
+        assert_close(&found, &recorded, ANSWER_TOLERANCE, &place);
     }
 }
 
@@ -212,4 +223,20 @@ fn a_twin_of_format_2_with_the_first_parts_opens_whole() {
         answer.estimates.get("living/temperature").unwrap().values[5]
     });
     assert!(on > off + 0.5, "{off} {on}");
+}
+
+#[test]
+fn a_twin_of_the_first_release_takes_given_weather_through_its_simulator() {
+    let twin = open("plain");
+    let recent = history("recent.csv");
+    let end = twin.world().grid_of(&recent).unwrap().end();
+    let [cold, mild] = [-10.0, 10.0].map(|degrees| {
+        let readings = (1..=6).map(|hours| (end + Span::HOUR * hours, degrees));
+        let given = History::from_iter([Series::numbers("outside/temperature", readings)]);
+        let forecast = twin
+            .forecast_given(&recent, Span::HOUR * 6, &given)
+            .unwrap();
+        forecast.get("living/temperature").unwrap().values[5]
+    });
+    assert!(mild > cold + 1.0, "{cold} {mild}");
 }

@@ -23,22 +23,32 @@ export const ACCURACY = [
   "Free run",
 ];
 
-/** A signal's mean errors on held-out readings, each with a naive guess's. */
+/** A signal's mean errors on held-out readings, each with the best plain method's. */
 export function errors(accuracy, { kind, unit }) {
   const spelled = (value) =>
     ["on_off", "category"].includes(kind) ? percent(value) : figure(value, 2);
-  const cell = (score) =>
+  const cell = (score, rival) =>
     score
       ? html`${spelled(score.error)} ${kind === "measurement" && unit}${" "}
-        <small>(${spelled(score.naive)})</small>`
+        <small>(${spelled(Math.min(score.naive, rival ?? Infinity))})</small>`
       : "–";
   return [
-    accuracy.points,
-    accuracy.gaps,
-    accuracy.outage,
-    accuracy.forecast,
-    accuracy.free_run,
-  ].map(cell);
+    cell(accuracy.points),
+    cell(accuracy.gaps),
+    cell(accuracy.outage, accuracy.outage_by_regression),
+    cell(accuracy.forecast, accuracy.forecast_by_repetition),
+    cell(accuracy.free_run),
+  ];
+}
+
+/** A reason for care, with the first of the signals that it holds for. */
+export function Caution({ text, signals }) {
+  const MOST = 12;
+  const named = signals
+    .slice(0, MOST)
+    .map((name, at) => html`${at > 0 && ", "}<${SignalLink} name=${name} />`);
+  const more = signals.length > MOST && ` and ${signals.length - MOST} more`;
+  return html`<p>${text}: ${named}${more}.</p>`;
 }
 
 export function Overview({ twin, status }) {
@@ -97,6 +107,8 @@ export function Overview({ twin, status }) {
     html`<${SignalLink} name=${accuracy.signal} />`,
     ...errors(accuracy, about(twin, accuracy.signal)),
   ];
+  const cautionLine = ({ text, signals }) =>
+    html`<${Caution} text=${text} signals=${signals} />`;
   const memberRows = (fused) =>
     fused.members.map((member) => [
       html`<${SignalLink} name=${fused.signal} />`,
@@ -128,10 +140,12 @@ export function Overview({ twin, status }) {
   <${Card} title="How good the twin is">
     <${Note}>
       Mean error on readings from ${moment(twin.held_out_from)} on, which it was not fitted to,
-      ${" "}with a naive guess's in brackets. Forecasts reach ${twin.scored_horizon} ahead.
+      ${" "}with the best plain method's in brackets: interpolation, a regression on the other signals,
+      ${" "}or the last days repeated. Forecasts reach ${twin.scored_horizon} ahead.
       ${freeRuns}
     <//>
     <${Table} most=${12} head=${["Signal", ...ACCURACY]} rows=${twin.accuracy.map(accuracyRow)} />
+    ${twin.cautions.map(cautionLine)}
   <//>
   ${
     twin.fusion?.length > 0 &&

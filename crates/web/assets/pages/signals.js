@@ -3,9 +3,10 @@ import { useState } from "hooks";
 import { isReport, useAnswer } from "api";
 import { Chart } from "chart";
 import { LinkTable, STRENGTH } from "graph";
-import { ACCURACY, errors } from "overview";
+import { ACCURACY, Caution, errors } from "overview";
 import {
   Card,
+  Given,
   Note,
   SignalLink,
   Table,
@@ -88,7 +89,7 @@ export function SignalChart({ twin, name, span = "3d", alarms, height }) {
               colour: "forecast",
               isEstimate: true,
             },
-          ]} />`,
+          ]} /><${Given} given=${chart.given} />`,
   );
 }
 
@@ -101,6 +102,9 @@ function Signal({ twin, name, now }) {
     about(twin, name),
     twin?.accuracy.find((scores) => scores.signal === name),
   ];
+  const cautions = twin?.cautions
+    .filter(({ signals }) => signals.includes(name))
+    .map(({ text }) => html`<${Caution} text=${text} signals=${[name]} />`);
   const edges =
     twin?.entities
       .find((entity) => entity.name === signal.entity)
@@ -125,8 +129,9 @@ function Signal({ twin, name, now }) {
   ${signal.role && html`<${Uses} role=${signal.role} uses=${signal.uses} />`}
   ${
     accuracy &&
-    html`<${Card} title="Mean error on held-out readings, with a naive guess's in brackets">
+    html`<${Card} title="Mean error on held-out readings, with the best plain method's in brackets">
     <${Table} head=${ACCURACY} rows=${[errors(accuracy, signal)]} />
+    ${cautions}
   <//>
   <div class="columns">
     <${Card} title="Its estimate rests on these of its entity">

@@ -4,6 +4,7 @@ import { Chart } from "chart";
 import { PlanForm } from "plan";
 import {
   Card,
+  Given,
   Note,
   SignalLink,
   Table,
@@ -81,7 +82,7 @@ function Totals({ totals, unknowns }) {
   <//>`;
 }
 
-function Outcome({ twin, changes, totals, unknowns, warnings }) {
+function Outcome({ twin, changes, totals, unknowns, warnings, given }) {
   const warning = (text) => html`<${Card} alert>Take care: ${text}.<//>`;
   const card = (change) =>
     html`<${Change} key=${change.signal} twin=${twin} ...${change} />`;
@@ -90,6 +91,7 @@ function Outcome({ twin, changes, totals, unknowns, warnings }) {
   ${warnings.map(warning)}
   ${totals.length > 0 && html`<${Totals} totals=${totals} unknowns=${unknowns} />`}
   ${isUnchanged && html`<${Note}>No signal is expected to change by enough to show.<//>`}
+  <${Given} given=${given} />
   <div class="columns">${changes.map(card)}</div>`;
 }
 

@@ -3,28 +3,19 @@
 use axum::Json;
 use axum::extract::State;
 use axum::response::IntoResponse;
-use gemelo_live::Live;
-use gemelo_series::{History, Span};
-use gemelo_twin::{Error, Twin};
+use gemelo_live::{Live, LiveError};
+use gemelo_series::Span;
+use gemelo_twin::Error;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::{Answer, App, Query, Refusal};
-use crate::views::{Chart, Curve, ESTIMATED_ROWS, LEAD_ROWS, Recent};
+use crate::views::{Chart, Curve, Recent, chart_horizon};
 
 /// The twin's signals with their roles and what their models use, and its entities, links and accuracy, as in `gemelo show --json`.
 #[utoipa::path(get, path = "/api/twin", responses((status = 200, description = "The twin", body = Object)))]
 pub(super) async fn twin(State(app): State<App>) -> Result<impl IntoResponse, Refusal> {
     Ok(Json(app.twin()?.summary()).into_response())
-}
-
-pub(super) fn recent_history(live: &Live, learned: &Twin) -> Result<History, Error> {
-    let period = live.last(learned.world().grid().step * (ESTIMATED_ROWS + LEAD_ROWS - 1))?;
-    let mut history = live.reader()?.history(period)?;
-    if !history.series.is_empty() {
-        live.config().apply(&mut history)?;
-    }
-    Ok(history)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -64,12 +55,20 @@ fn chart(live: &Live, name: &str, length: Span) -> Result<Option<Chart>, Error> 
         }));
     };
     let measured = measured.unwrap_or_default();
-    match Recent::new(learned.world(), &recent_history(live, &learned)?) {
-        Ok(recent) => recent.chart(name, measured).map(Some),
-        // With no readings yet there is nothing to estimate from.
-        Err(_) => Ok(Some(Chart {
-            measured,
-            ..Chart::default()
-        })),
-    }
+    let outlook = match live.outlook(learned, None) {
+        Err(LiveError::NothingToContinue(_)) => {
+            return Ok(Some(Chart {
+                measured,
+                ..Chart::default()
+            }));
+        }
+        outlook => outlook?,
+    };
+    let world = outlook.twin().world();
+    let forecast = outlook.forecast(chart_horizon(world))?;
+    let recent = Recent::new(world, outlook.history(), forecast.estimates);
+    Ok(Some(Chart {
+        given: forecast.given,
+        ..recent.chart(name, measured)?
+    }))
 }

@@ -1,4 +1,4 @@
-//! Ways for readings to come in over HTTP.
+//! Ways for readings and forecasts to come in over HTTP.
 
 use std::io::Write;
 use std::path::Path;
@@ -7,9 +7,12 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use futures_util::StreamExt;
+use gemelo_connect::Forecast;
+use gemelo_live::Reception;
 use gemelo_series::{Datum, Reading, Span};
 use gemelo_twin::{Error, Provenance};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::{Answer, App, Body, Named, Query, Refusal};
@@ -20,6 +23,8 @@ const LARGEST: usize = 1 << 30;
 const LONGEST_NAME: usize = 200;
 /// A reading that is further ahead than this was posted in the wrong zone, which its sender should hear.
 const FURTHEST_AHEAD: Span = Span(5 * Span::MINUTE.0);
+/// The most forecasts in a request: today's and tomorrow's of every signal that can have one.
+const MOST_FORECASTS: usize = 200;
 
 #[derive(Deserialize, ToSchema)]
 pub(super) struct Posted {
@@ -74,6 +79,62 @@ pub(super) async fn readings(
     Ok(Json(Receipt {
         readings: receipt.stored,
         notes: receipt.notes(),
+    }))
+}
+
+/// Another program's forecast of a signal.
+#[derive(Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct PostedForecast {
+    signal: String,
+    /// When it became known. Now, unless given.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    issued: Option<Value>,
+    unit: Option<String>,
+    /// Up to 2,016 objects, each with a `value` and either a `time`, or the `start` of a period for which it holds. Or an
+    /// object from times to values.
+    #[schema(example = json!([{ "time": "2027-01-31T14:00:00Z", "value": 3.5 }]))]
+    values: Value,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct ForecastReceipt {
+    /// Those that are new in the store.
+    forecasts: usize,
+    /// Why the others are not.
+    notes: Vec<String>,
+}
+
+/// Takes forecasts of the weather, solar power or prices, and answers once they are stored.
+#[utoipa::path(post, path = "/api/given", request_body = Vec<PostedForecast>, responses((status = 200, description = "Stored", body = ForecastReceipt)))]
+pub(super) async fn given(
+    State(app): State<App>,
+    posted: Body<Vec<PostedForecast>>,
+) -> Answer<ForecastReceipt> {
+    let posted = posted?.0;
+    if posted.len() > MOST_FORECASTS {
+        return Err(Refusal::unfit(format!(
+            "a request has at most {MOST_FORECASTS} forecasts; put a signal's values into one"
+        )));
+    }
+    let parse = |posted: &PostedForecast| {
+        Forecast::parse(&posted.signal, &serde_json::json!(posted), app.live.stamp())
+    };
+    let forecasts = posted.iter().map(parse).collect::<Result<_, _>>();
+    let forecasts = forecasts.map_err(Refusal::unfit)?;
+    let receptions = tokio::task::block_in_place(|| app.live.give(forecasts))?;
+    let note = |(reception, posted): (&Reception, &PostedForecast)| {
+        let reason = match reception {
+            Reception::Stored => return None,
+            Reception::Repeat => "says only what an earlier one did",
+            Reception::Unwanted => "is left out by `include` or `exclude`",
+        };
+        Some(format!("the forecast of `{}` {reason}", posted.signal))
+    };
+    let notes: Vec<String> = receptions.iter().zip(&posted).filter_map(note).collect();
+    Ok(Json(ForecastReceipt {
+        forecasts: posted.len() - notes.len(),
+        notes,
     }))
 }
 

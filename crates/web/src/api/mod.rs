@@ -1,8 +1,10 @@
 //! The JSON API. Each handler carries its own part of the OpenAPI description.
 
 mod answers;
+mod forecast;
 mod intake;
 mod owner;
+mod planners;
 mod question;
 mod state;
 mod whatif;
@@ -30,6 +32,8 @@ use crate::access::Access;
 
 /// The heavy jobs that may wait for their turn: a few pages full of charts.
 const MOST_WAITING: usize = 64;
+/// The most rows that a forecast or a what-if looks ahead, which takes about a second on a large twin.
+const MOST_ROWS: i64 = 3000;
 
 /// What handlers share.
 #[derive(Clone)]
@@ -201,6 +205,9 @@ pub(crate) fn router() -> Router<App> {
         .routes(routes!(state::events))
         .routes(routes!(answers::twin))
         .routes(routes!(answers::signal))
+        .routes(routes!(forecast::forecast))
+        .routes(routes!(planners::emhass))
+        .routes(routes!(planners::predbat))
         .routes(routes!(whatif::whatif))
         .routes(routes!(owner::login))
         .routes(routes!(owner::alarms, owner::decide))
@@ -212,6 +219,7 @@ pub(crate) fn router() -> Router<App> {
         .routes(routes!(workings::codelets))
         .routes(routes!(workings::memory))
         .routes(routes!(intake::readings))
+        .routes(routes!(intake::given))
         .routes(routes!(intake::history))
         .routes(routes!(intake::home_assistant))
         .split_for_parts();

@@ -8,10 +8,8 @@ use gemelo_world::Plan;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::Refusal;
+use super::{MOST_ROWS, Refusal};
 
-/// The most rows that a what-if looks ahead, which takes about a second on a large twin.
-const MOST_ROWS: i64 = 3000;
 /// The most entries in `set`, and in `shift`. Each is matched against every signal, and one pattern can stand for many.
 const MOST_SETTINGS: usize = 200;
 /// The most readings in `plan`: a week of quarter hours for some thirty signals, and about what fits in a request.

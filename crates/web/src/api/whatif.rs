@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use axum::extract::State;
-use gemelo_series::{History, Kind, Signal, Span};
-use gemelo_twin::{Config, Error, Twin};
-use gemelo_world::{Edit, Effect, Estimated, Estimates, Plan};
+use gemelo_live::{Given, Outlook};
+use gemelo_series::{Kind, Signal};
+use gemelo_twin::{Error, Twin};
+use gemelo_world::{Effect, Estimated, Estimates, Plan};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::answers::recent_history;
 use super::question::{Question, Scenario};
 use super::{Answer, App, Body};
 use crate::views::{Curve, known};
@@ -32,6 +32,8 @@ pub(super) struct Consequences {
     /// Whether the plan gives only outside signals, which the baseline is given too.
     is_own_baseline: bool,
     warnings: Vec<String>,
+    /// The signals whose future both runs took from other programs' forecasts.
+    given: Vec<Given>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -77,14 +79,15 @@ pub(super) async fn whatif(
     let question = question?.0;
     let learned = app.twin()?;
     app.work(move |live| {
-        let history = recent_history(live, &learned)?;
-        let newest = learned.world().grid_of(&history)?.end();
+        let outlook = live.outlook(learned.clone(), None)?;
+        let newest = outlook.origin();
         Ok(match question.scenario(&learned, live.config(), newest)? {
-            Scenario::Plan(plan) => consequences(&learned, &history, &plan)?,
+            Scenario::Plan(plan) => consequences(&outlook, &plan)?,
             Scenario::Breakdown { entity, length } => {
-                let estimates = breakdown(&learned, &history, entity, length)?;
+                let broken = outlook.breakdown(entity, length)?;
                 Consequences {
-                    changes: largest_changes(&learned, &estimates, &[]),
+                    changes: largest_changes(&learned, &broken.estimates, &[]),
+                    given: broken.given,
                     ..Consequences::default()
                 }
             }
@@ -93,8 +96,9 @@ pub(super) async fn whatif(
     .await
 }
 
-fn consequences(learned: &Twin, history: &History, plan: &Plan) -> Result<Consequences, Error> {
-    let answer = learned.whatif(history, plan)?;
+fn consequences(outlook: &Outlook, plan: &Plan) -> Result<Consequences, Error> {
+    let learned = outlook.twin();
+    let (answer, given) = outlook.whatif(plan)?;
     let total = |total: gemelo_world::Total| Total {
         signal: total.signal,
         unit: total.unit,
@@ -115,6 +119,7 @@ fn consequences(learned: &Twin, history: &History, plan: &Plan) -> Result<Conseq
         unknowns: answer.unknowns.into_iter().map(unknown).collect(),
         is_own_baseline: learned.is_own_baseline(plan),
         warnings: answer.warnings,
+        given,
     })
 }
 
@@ -134,26 +139,6 @@ fn largest_changes(learned: &Twin, estimates: &Estimates, effects: &[Effect]) ->
     changes.truncate(MOST_CHANGES);
     changes.sort_by(largest_first);
     changes
-}
-
-/// The forecast with an entity broken down, and as its baseline the one without.
-fn breakdown(
-    learned: &Twin,
-    history: &History,
-    entity: String,
-    length: Span,
-) -> Result<Estimates, Error> {
-    let mut broken = learned
-        .edit(&[Edit::Break(entity)], None, &Config::default())?
-        .forecast(history, length)?;
-    for (column, sound) in broken
-        .signals
-        .iter_mut()
-        .zip(learned.forecast(history, length)?.signals)
-    {
-        column.baseline = sound.values;
-    }
-    Ok(broken)
 }
 
 impl Change {

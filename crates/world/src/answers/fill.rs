@@ -24,29 +24,40 @@ impl World {
     /// The same for rows that are laid out by the twin's schema already.
     pub fn fill_frame(&self, frame: &Frame, form: Form, progress: &Progress) -> Estimates {
         let advance = progress.stage("Filling", self.channels.len() as u64);
-        let mut tracks = self.tracks(frame);
+        let (mut tracks, glitches) = self.cleaned_tracks(frame);
         let calendar = self.rhythm.calendar(frame.grid);
         // What is broken down is known without a reading, and the rest of the system is estimated from that.
-        let pin = |(at, value): (usize, Option<f64>)| {
-            let value: f64 = value?;
-            let track: &mut Track = &mut tracks[at];
-            let holes = std::mem::take(&mut track.holes);
-            holes.iter().for_each(|hole| {
-                track.values[hole.clone()].fill(self.channels[at].standardise(value))
-            });
-            Some((at, value, holes))
-        };
-        let pinned: Vec<_> = self
-            .pinned()
-            .into_iter()
-            .enumerate()
-            .filter_map(pin)
-            .collect();
-        let (mut bands, propagation) = self.estimate(&mut tracks, &calendar, form, &advance);
-        for (at, value, holes) in pinned {
-            tracks[at].holes = holes;
-            bands[at] = vec![Band::exactly(value); tracks[at].missing().count()];
+        let pinned = self.pinned();
+        for ((track, channel), value) in tracks.iter_mut().zip(&self.channels).zip(&pinned) {
+            if let Some(value) = value {
+                for hole in std::mem::take(&mut track.holes) {
+                    track.values[hole].fill(channel.standardise(*value));
+                }
+            }
         }
+        let (bands, propagation) = self.estimate(&mut tracks, &calendar, form, &advance);
+        // A glitch was estimated, but stays as it was read. A breakdown or a night was not, and is known.
+        let for_unread_rows = |(at, (estimated, bands)): (usize, (Track, Vec<Band>))| {
+            let channel = &self.channels[at];
+            let read = channel.track(&frame.columns[channel.signal].channels[channel.part]);
+            let mut estimates = estimated
+                .missing()
+                .zip(bands)
+                .filter(|(row, _)| !read.has_reading(*row))
+                .peekable();
+            let band = |row: usize| {
+                let estimate = estimates.next_if(|(estimated_row, _)| *estimated_row == row);
+                estimate.map_or(Band::exactly(pinned[at].unwrap_or(0.0)), |(_, band)| band)
+            };
+            let bands: Vec<Band> = read.missing().map(band).collect();
+            (read, bands)
+        };
+        let (tracks, bands): (Vec<Track>, Vec<Vec<Band>>) = tracks
+            .into_par_iter()
+            .zip(bands)
+            .enumerate()
+            .map(for_unread_rows)
+            .unzip();
 
         let column = |(at, column): (usize, &Column)| {
             let signal = &self.schema.signals[at];
@@ -82,7 +93,13 @@ impl World {
             times: frame.grid.times(),
             origins: Vec::new(),
             signals,
-            notes: frame.notes.iter().cloned().chain(beyond).collect(),
+            notes: frame
+                .notes
+                .iter()
+                .cloned()
+                .chain(glitches)
+                .chain(beyond)
+                .collect(),
             propagation,
         })
     }

@@ -1,14 +1,17 @@
 //! What happens next?
 
-use gemelo_series::{Column, Grid, History, Span, follows_the_sun};
+use gemelo_series::{Column, Grid, History, Role, Span, listed};
 use rayon::prelude::*;
 
-use crate::data::{Channel, Track};
-use crate::estimates::Band;
-use crate::forecast::{LocalRows, Past, lead_in, remembered_rows};
-use crate::model::Model;
-use crate::simulator::Response;
+use super::departure::Intervention;
+use super::future::Start;
+use super::plan::{Settings, setting_at};
+use crate::data::Channel;
+use crate::simulator::Course;
 use crate::{Estimated, Estimates, Origins, World, WorldError};
+
+/// Rolling forecasts are made for about this many values at a time, which bounds what is held beside the answer.
+const CELLS_AT_A_TIME: usize = 1_000_000;
 
 impl World {
     /// Every signal over the `horizon` after each origin. A forecast sees nothing later than its origin.
@@ -21,183 +24,187 @@ impl World {
         horizon: Span,
         origins: Origins,
     ) -> Result<Estimates, WorldError> {
+        self.forecast_given(history, horizon, origins, &History::default())
+    }
+
+    /// Whether a signal, given its position in the schema, is one whose future a forecast can be given.
+    pub fn can_be_given(&self, signal: usize) -> bool {
+        let name = &self.schema.signals[signal].name;
+        matches!(self.role(signal), Role::Outside | Role::Setpoint)
+            || self.design.declared(name).is_input
+    }
+
+    /// The same as [`World::forecast`], with some signals' futures `given`. Each forecast takes the rows of its horizon, and
+    /// forecasts what they do not cover. A set-point acts as it does in [`World::whatif`].
+    ///
+    /// # Errors
+    /// As there, and if a given signal is not one that [`World::can_be_given`], or has a value that it cannot take.
+    pub fn forecast_given(
+        &self,
+        history: &History,
+        horizon: Span,
+        origins: Origins,
+        given: &History,
+    ) -> Result<Estimates, WorldError> {
         let mut frame = self.frame(history)?;
         let grid = frame.grid;
         let origins = origin_rows(frame.grid, origins)?;
-        let horizon = (horizon.ratio(grid.step).ceil() as usize).max(1);
-        self.check_size(origins.len().saturating_mul(horizon))?;
-        let tracks = self.live_tracks(&mut frame);
-        let lead = lead_in(&self.rhythm);
-        let pinned = self.pinned();
-        let forgotten = origins[0].saturating_sub(remembered_rows(&self.rhythm));
-        let before = self.rhythm.calendar(Grid {
-            start: grid.time(forgotten) - grid.step * lead as i64,
-            rows: lead + 1,
+        let rows = (horizon.ratio(grid.step).ceil() as usize).max(1);
+        self.check_size(origins.len().saturating_mul(rows))?;
+        let ahead = Grid {
+            start: grid.time(origins[0] + 1),
+            rows: origins[origins.len() - 1] - origins[0] + rows,
             ..grid
-        });
-        let local = LocalRows::of(
-            Grid {
-                start: grid.time(forgotten),
-                rows: grid.rows - forgotten + horizon,
-                ..grid
-            },
-            &self.rhythm,
-        );
-        let led = |local: Option<&LocalRows>| -> Vec<Vec<f32>> {
-            let of_channel = |(model, track): (&Model, &Track)| {
-                let values = &track.values[forgotten..];
-                let laid = local.map(|local| local.lay(values));
-                let values = laid.as_deref().unwrap_or(values);
-                model.forecast.with_lead_in(values, &before)
-            };
-            self.models
-                .par_iter()
-                .zip(&tracks)
-                .map(of_channel)
-                .collect()
         };
-        let by_the_sun = led(None);
-        let by_the_clock = local.as_ref().map(|local| (local, led(Some(local))));
-        let shifts: Vec<_> = origins
-            .par_iter()
-            .map(|origin| self.shifts(&tracks, grid, *origin, horizon, &pinned))
+        let given = self.given(given, ahead)?;
+        frame.notes.extend(self.beyond_the_history(&given));
+        let tracks = self.live_tracks(&mut frame);
+        let empty = |(signal, column)| Estimated::empty(signal, column);
+        let mut signals: Vec<Estimated> = self
+            .schema
+            .signals
+            .iter()
+            .zip(&frame.columns)
+            .map(empty)
             .collect();
-
-        let column = |(at, column): (usize, &Column)| {
-            let own = Channel::of_signal(&self.channels, at);
-            let (local, led) = match by_the_clock
-                .as_ref()
-                .filter(|_| self.keeps_to_the_clock(at))
-            {
-                Some((local, led)) => (Some(*local), led),
-                None => (None, &by_the_sun),
-            };
-            let leaders = |channel: usize| {
-                self.models[channel]
-                    .forecast
-                    .leaders
-                    .iter()
-                    .map(|other| &led[*other][..])
-            };
-            let pasts: Vec<Past<'_>> = own
-                .clone()
-                .map(|channel| Past::new(&led[channel], leaders(channel), &self.rhythm))
-                .collect();
-            let mut estimated = Estimated::empty(&self.schema.signals[at], column);
-            for (&origin, shifts) in origins.iter().zip(&shifts) {
-                let ahead = |(at, past): (usize, &Past<'_>)| {
-                    let origin = origin - forgotten;
-                    let distance =
-                        |ahead: usize| local.map_or(ahead, |own| own.distance(origin, ahead));
-                    let last = lead + local.map_or(origin, |own| own.origin(origin));
-                    let channel = &self.channels[at];
-                    let distances = (1..=horizon).map(distance);
-                    let mut bands = self.models[at]
-                        .forecast
-                        .forecast(past, last, distances, channel);
-                    // In an hour that the clocks repeat, the local rows hold the first pass and not the latest reading.
-                    let news = by_the_sun[at][lead + origin] - led[at][last];
-                    for band in bands.iter_mut().filter(|_| news != 0.0) {
-                        *band = band.shifted(f64::from(news) * channel.deviation, channel.bounds);
-                    }
-                    for (band, shift) in bands.iter_mut().zip(shifts.get(at).into_iter().flatten())
-                    {
-                        *band = pinned[at].map_or_else(
-                            || band.shifted(*shift, self.channels[at].bounds),
-                            Band::exactly,
-                        );
-                    }
-                    bands
+        let mut beyond = None;
+        for some in origins.chunks((CELLS_AT_A_TIME / (rows * tracks.len())).max(1)) {
+            let given_from = |origin: usize, rows: usize| -> Settings {
+                let later = |values: &Vec<f64>| {
+                    values
+                        .iter()
+                        .skip(origin - origins[0])
+                        .take(rows)
+                        .copied()
+                        .collect()
                 };
-                let bands: Vec<Vec<Band>> = own.clone().zip(&pasts).map(ahead).collect();
-                let bands: Vec<&[Band]> = bands.iter().map(Vec::as_slice).collect();
-                self.continue_signal(
-                    at,
-                    column,
-                    &tracks,
-                    origin + 1..origin + 1 + horizon,
-                    &bands,
-                    &mut estimated,
-                );
-            }
-            estimated
-        };
-        let mut signals: Vec<Estimated> =
-            frame.columns.par_iter().enumerate().map(column).collect();
-        let fuse = |(at, origin): (usize, &usize)| {
-            self.fuse_rows(
-                &mut signals,
-                at * horizon..(at + 1) * horizon,
-                (&frame.columns, origin + 1),
-            )
-        };
-        frame
-            .notes
-            .extend(origins.iter().enumerate().filter_map(fuse).last());
+                given.iter().map(later).collect()
+            };
+            let forecasts = self.statistical_forecasts(
+                (&tracks, grid),
+                some,
+                rows,
+                &given_from(some[0], ahead.rows),
+            );
+            let complete = |(forecast, origin): (Course, &usize)| {
+                let start = Start {
+                    world: self,
+                    columns: &frame.columns,
+                    tracks: &tracks,
+                    grid,
+                    origin: *origin,
+                    rows,
+                };
+                self.with_given_setpoints(&start, forecast, &given_from(*origin, rows))
+            };
+            let (courses, notes): (Vec<Course>, Vec<_>) =
+                forecasts.into_par_iter().zip(some).map(complete).unzip();
+            beyond = notes.into_iter().flatten().last().or(beyond);
+            let append = |(at, (estimated, column)): (usize, (&mut Estimated, &Column))| {
+                for (course, origin) in courses.iter().zip(some) {
+                    let bands = &course.bands[Channel::of_signal(&self.channels, at)];
+                    self.continue_signal(
+                        at,
+                        column,
+                        &tracks,
+                        origin + 1..origin + 1 + rows,
+                        bands,
+                        estimated,
+                    );
+                }
+            };
+            signals
+                .par_iter_mut()
+                .zip(&frame.columns)
+                .enumerate()
+                .for_each(append);
+        }
+        frame.notes.extend(beyond);
+        let times = |origin: &usize| (origin + 1..=origin + rows).map(|row| grid.time(row));
         Ok(self.as_read_then(Estimates {
             signals,
-            times: origins
-                .iter()
-                .flat_map(|origin| (1..=horizon).map(move |ahead| grid.time(origin + ahead)))
-                .collect(),
+            times: origins.iter().flat_map(times).collect(),
             origins: origins
                 .iter()
-                .flat_map(|origin| std::iter::repeat_n(grid.time(*origin), horizon))
+                .flat_map(|origin| std::iter::repeat_n(grid.time(*origin), rows))
                 .collect(),
             notes: frame.notes,
             propagation: None,
         }))
     }
 
-    /// Whether a signal's day moves when the clocks change. The weather's does not, nor that of what it drives most.
-    fn keeps_to_the_clock(&self, signal: usize) -> bool {
-        /// The strength of a cause that removes half of the squared error.
-        const MOSTLY: f32 = 0.3;
-        let follows_the_weather = |at: usize| {
-            let strongest = self.models[at].response.uses.first();
-            self.is_outside(at)
-                || strongest
-                    .is_some_and(|own| self.is_outside(own.channel) && own.strength > MOSTLY)
-        };
-        !follows_the_sun(&self.schema.signals[signal])
-            && !Channel::of_signal(&self.channels, signal).any(follows_the_weather)
+    /// Whether a forecast over the rows `ahead` can be given these readings.
+    ///
+    /// # Errors
+    /// The one that [`World::forecast_given`] would have with them.
+    pub fn check_given(&self, given: &History, ahead: Grid) -> Result<(), WorldError> {
+        self.check_size(ahead.rows)?;
+        self.given(given, ahead).map(drop)
     }
 
-    /// Forecasts are learned from the system as it was. For each channel and row, this is what breakdowns and
-    /// replacements change; it is empty if there are none.
-    fn shifts(
-        &self,
-        tracks: &[Track],
-        grid: Grid,
-        origin: usize,
-        rows: usize,
-        pinned: &[Option<f64>],
-    ) -> Vec<Vec<f64>> {
-        if self.design.pinned.is_empty() && self.models.iter().all(|model| model.former.is_none()) {
-            return Vec::new();
+    /// For each channel, what is known of it at each row of `ahead`.
+    pub(super) fn given(&self, given: &History, ahead: Grid) -> Result<Settings, WorldError> {
+        let mut driven = Vec::new();
+        for series in &given.series {
+            let at = self.schema.find_series(series, given)?;
+            driven.extend((!self.can_be_given(at)).then_some(&series.name));
         }
-        let former: Vec<&Response> = self
-            .models
-            .iter()
-            .map(|model| model.former.as_ref().unwrap_or(&model.response))
-            .collect();
-        let was = self
-            .simulation(&former, tracks, grid, origin, rows)
-            .expect(&|_, _| None)
-            .bands;
-        let is = self
-            .simulation(&self.responses(), tracks, grid, origin, rows)
-            .expect(&|channel, _| pinned[channel])
-            .bands;
-        is.iter()
-            .zip(was)
-            .map(|(is, was)| {
-                is.iter()
-                    .zip(was)
-                    .map(|(is, was)| is.value - was.value)
-                    .collect()
-            })
-            .collect()
+        if !driven.is_empty() {
+            return Err(WorldError::Plan(format!(
+                "only an outside signal, a set-point or an input can be given, and these are none: {}; ask `whatif` what forcing them would do",
+                listed(driven)
+            )));
+        }
+        self.settings(given, ahead, &|at| self.is_covariate(at), 1)
+    }
+
+    /// A note on given values far outside the history's range, which may be in another unit.
+    fn beyond_the_history(&self, given: &Settings) -> Option<String> {
+        /// Records are broken by less than this share of the range.
+        const MARGIN: f64 = 0.2;
+        let beyond = |(channel, values): (&Channel, &Vec<f64>)| {
+            let (low, high) = channel.seen;
+            let margin = MARGIN * (high - low);
+            let is_beyond = |value: &f64| *value < low - margin || *value > high + margin;
+            let name = &self.schema.signals[channel.signal].name;
+            values
+                .iter()
+                .any(is_beyond)
+                .then(|| format!("{name} ({} to {})", low as f32, high as f32))
+        };
+        let names: Vec<String> = self.channels.iter().zip(given).filter_map(beyond).collect();
+        (!names.is_empty()).then(|| {
+            format!("given far outside the history's range, so check the unit, or expect larger errors: {}", listed(names))
+        })
+    }
+
+    /// The future that a statistical forecast leads to. The history shows what set-points do only through the simulator.
+    fn with_given_setpoints(
+        &self,
+        start: &Start<'_>,
+        forecast: Course,
+        given: &Settings,
+    ) -> (Course, Option<String>) {
+        let is_given =
+            |at: usize, row: usize| setting_at(given, at, row).is_some() && self.is_covariate(at);
+        let (future, beyond) = start.future(forecast, &is_given);
+        let setpoint = |(at, values): (usize, &Vec<f64>)| {
+            if self.is_covariate(at) {
+                Vec::new()
+            } else {
+                values.clone()
+            }
+        };
+        let plan = Intervention {
+            forced: given.iter().enumerate().map(setpoint).collect(),
+            shifts: Vec::new(),
+            first_shifted: 0,
+        };
+        if plan.forced.iter().all(Vec::is_empty) {
+            return (future, beyond);
+        }
+        let departure = start.departure(&future, &is_given, &plan);
+        (departure.course, departure.beyond)
     }
 }
 

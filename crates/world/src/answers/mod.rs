@@ -1,11 +1,14 @@
 //! The questions that a twin answers: from a history to tracks, through the models, and back to signals.
 
 mod check;
+mod departure;
 mod fill;
 mod forecast;
+mod future;
 mod outcome;
 mod plan;
 mod repair;
+mod rivals;
 mod simulator;
 mod whatif;
 
@@ -60,23 +63,19 @@ impl World {
         }
     }
 
-    /// The channels of a frame in standard deviations.
-    pub(crate) fn tracks(&self, frame: &Frame) -> Vec<Track> {
-        self.channels
-            .par_iter()
-            .map(|channel| channel.track(&self.as_read_today(channel, frame)))
-            .collect()
-    }
-
-    /// The same, with each hole and each glitch estimated from the past alone. The frame gains a note on the glitches.
-    fn live_tracks(&self, frame: &mut Frame) -> Vec<Track> {
+    /// The channels of a frame in standard deviations and without glitches, and a note on those.
+    fn cleaned_tracks(&self, frame: &Frame) -> (Vec<Track>, Option<String>) {
         let cleaned =
             |channel: &Channel| channel.cleaned_track(&self.as_read_today(channel, frame));
-        let (mut tracks, glitches): (Vec<Track>, Vec<usize>) =
+        let (tracks, glitches): (Vec<Track>, Vec<usize>) =
             self.channels.par_iter().map(cleaned).unzip();
-        frame
-            .notes
-            .extend(glitch_note(&self.schema, &self.channels, &glitches));
+        (tracks, glitch_note(&self.schema, &self.channels, &glitches))
+    }
+
+    /// The same, with each hole and each glitch estimated from the past alone. The frame gains the note.
+    fn live_tracks(&self, frame: &mut Frame) -> Vec<Track> {
+        let (mut tracks, glitches) = self.cleaned_tracks(frame);
+        frame.notes.extend(glitches);
         self.propagate(&mut tracks, &self.rhythm.calendar(frame.grid), Form::Live);
         // Over a hole of months an estimate can wander off, and nothing should start from there.
         for (track, channel) in tracks.iter_mut().zip(&self.channels) {
@@ -114,7 +113,7 @@ impl World {
         column: &Column,
         tracks: &[Track],
         ahead: Range<usize>,
-        bands: &[&[Band]],
+        bands: &[Vec<Band>],
         into: &mut Estimated,
     ) {
         let origin = ahead.start - 1;
@@ -138,7 +137,7 @@ impl World {
             return into.count(
                 signal,
                 first..first + rows,
-                bands[0],
+                &bands[0],
                 last_read.map(total),
                 None,
             );

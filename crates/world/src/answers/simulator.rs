@@ -9,7 +9,7 @@ use crate::simulator::{Forced, Response, Simulation};
 use crate::{World, WorldError};
 
 /// A system at the end of a history, ready to run any number of futures from there. Preparing it reads the history;
-/// running it does not.
+/// running it does not. Its runs are the simulator's alone, whereas [`World::whatif`] adds their difference to the forecast.
 pub struct Simulator<'a> {
     world: &'a World,
     columns: Vec<Column>,
@@ -59,14 +59,42 @@ impl World {
         origin: usize,
         rows: usize,
     ) -> Simulation<'_> {
+        let [_, calendar] = self.calendars_of_run(past, grid, origin, rows);
+        Simulation::new(responses, &self.channels, (past, origin), &calendar)
+    }
+
+    /// How many of the `rows` after `origin` belong to a day that has begun like a holiday.
+    pub(super) fn rest_of_holiday(
+        &self,
+        past: &[Track],
+        grid: Grid,
+        origin: usize,
+        rows: usize,
+    ) -> usize {
+        let [ordinary, marked] = self.calendars_of_run(past, grid, origin, rows);
+        let ahead = ordinary.rows() - rows..ordinary.rows();
+        ahead
+            .take_while(|row| ordinary.hours[*row] != marked.hours[*row])
+            .count()
+    }
+
+    /// The calendar over the rows that a run remembers and those that it runs, without holidays and with them.
+    fn calendars_of_run(
+        &self,
+        past: &[Track],
+        grid: Grid,
+        origin: usize,
+        rows: usize,
+    ) -> [Calendar; 2] {
         let remembered = Simulation::remembered(origin);
-        let mut calendar = self.rhythm.calendar(Grid {
+        let ordinary = self.rhythm.calendar(Grid {
             start: grid.time(remembered.start),
             rows: remembered.len() + rows,
             ..grid
         });
-        self.mark_holidays(&mut calendar, |at| past[at].readings(remembered.clone()));
-        Simulation::new(responses, &self.channels, (past, origin), &calendar)
+        let mut marked = ordinary.clone();
+        self.mark_holidays(&mut marked, |at| past[at].readings(remembered.clone()));
+        [ordinary, marked]
     }
 
     /// Lets each day of a calendar that behaves like another weekday count as that. `readings` gives a channel over the

@@ -7,6 +7,8 @@ use gemelo_series::{Grid, Span};
 use jiff::tz::{Offset, TimeZone};
 
 pub(crate) const WEEKDAYS: usize = 7;
+/// The numbers that tell a network the day: one for each weekday, and one for the weekend.
+pub(crate) const DAY_MARKS: usize = WEEKDAYS + 1;
 /// A timetable cuts a day into at most this many slots: quarter hours.
 pub(crate) const MOST_SLOTS: usize = 96;
 
@@ -159,6 +161,22 @@ impl Calendar {
     /// See [`Rhythm::slots`].
     pub(crate) fn slots(&self) -> usize {
         self.day.map_or(0, |rows| rows.min(MOST_SLOTS))
+    }
+
+    /// 1 for the weekday of a row, and for the weekend if it is that.
+    pub(crate) fn day_marks(&self, row: usize) -> [f32; DAY_MARKS] {
+        const SATURDAY: usize = 5;
+        let weekday = usize::from(self.hours[row].weekday);
+        let mut marks = [0.0; DAY_MARKS];
+        marks[weekday] = 1.0;
+        marks[WEEKDAYS] = f32::from(weekday >= SATURDAY);
+        marks
+    }
+
+    /// The number of local days that some ascending rows fall on.
+    pub(crate) fn days_among(&self, rows: &[usize]) -> usize {
+        rows.chunk_by(|a, b| self.dates[*a] == self.dates[*b])
+            .count()
     }
 
     /// The rows of each local day.

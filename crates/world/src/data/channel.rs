@@ -1,9 +1,10 @@
 //! The scale on which one numeric series is learned.
 
-use gemelo_series::{Kind, Role, Sampling, Schema, Signal, listed, natural_bounds, plural};
+use gemelo_series::{Kind, Role, Sampling, Signal, Span, is_price, natural_bounds};
 
-use super::Track;
-use crate::numeric::{mean, quantile};
+use super::glitches::{plausible, without_glitches};
+use super::{Track, nights};
+use crate::numeric::mean;
 
 /// A meter or a sensor of light reads below zero by up to this share of its peak when it rests.
 const STANDBY: f64 = 0.02;
@@ -31,12 +32,19 @@ pub(crate) struct Channel {
     pub(crate) is_count: bool,
     /// Whether a row is its mean over the step before, which lies earlier in time than a reading at the row.
     pub(crate) is_averaged: bool,
+    /// The rows in a day, if it goes unrecorded at night because it is zero then.
+    pub(crate) day_of_pausing: Option<usize>,
 }
 
 impl Channel {
-    pub(crate) fn of(signal: (usize, &Signal), part: usize, values: &[f64]) -> Self {
-        let plausible = plausible(signal.1.kind, values);
-        let values = &without_glitches(values, plausible, signal.1.kind == Kind::Meter).0;
+    pub(crate) fn of(signal: (usize, &Signal), part: usize, values: &[f64], step: Span) -> Self {
+        let plausible = plausible(signal.1, values);
+        let (mut values, _) = without_glitches(values, plausible, signal.1.kind == Kind::Meter);
+        let day_of_pausing = nights::day_of_pausing(signal.1, &values, step);
+        if let Some(day) = day_of_pausing {
+            let peak = values.iter().copied().fold(0.0, f64::max);
+            nights::rest(&mut values, day, peak);
+        }
         let known = || values.iter().copied().filter(|value| !value.is_nan());
         let (low, high) = known().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), v| {
             (low.min(v), high.max(v))
@@ -61,6 +69,7 @@ impl Channel {
             is_share,
             is_count: signal.1.kind == Kind::Meter,
             is_averaged: !matches!(signal.1.sampling, Sampling::Every(_)),
+            day_of_pausing,
         }
     }
 
@@ -95,6 +104,11 @@ impl Channel {
         )
     }
 
+    /// Its bounds in standard deviations.
+    pub(crate) fn limits(&self) -> [f32; 2] {
+        [self.bounds.0, self.bounds.1].map(|end| self.standardise(end))
+    }
+
     /// Values with NaN for holes, in standard deviations from the mean.
     pub(crate) fn track(&self, values: &[f64]) -> Track {
         Track::new(
@@ -127,9 +141,13 @@ impl Channel {
         (low - value).max(value - high).max(0.0)
     }
 
-    /// The same with holes in place of glitches, and how many those were. No later value is looked at.
+    /// The same with holes in place of glitches and zeros in place of unrecorded nights, and how many glitches there were.
+    /// No later value is looked at.
     pub(crate) fn cleaned_track(&self, values: &[f64]) -> (Track, usize) {
-        let (values, glitches) = without_glitches(values, self.plausible, self.is_count);
+        let (mut values, glitches) = without_glitches(values, self.plausible, self.is_count);
+        if let Some(day) = self.day_of_pausing {
+            nights::rest(&mut values, day, self.seen.1);
+        }
         (self.track(&values), glitches)
     }
 
@@ -179,6 +197,7 @@ impl Channel {
             && self.deviation > 0.0
             && low <= high
             && least <= most
+            && self.day_of_pausing != Some(0)
     }
 }
 
@@ -197,7 +216,9 @@ fn bounds(signal: &Signal, readings: &[f64], (low, high): (f64, f64)) -> (f64, f
 
     let rises_from_zero = low < 0.2 * (centre - low)
         && (skew(readings.iter().copied()) > 1.0 || is_crowded_at_the_bottom);
-    let floor = if is_limit(low) {
+    let floor = if is_price(signal) {
+        f64::NEG_INFINITY
+    } else if is_limit(low) {
         low
     } else if low >= 0.0 && (rises_from_zero || is_meter) {
         0.0
@@ -223,65 +244,6 @@ fn bounds(signal: &Signal, readings: &[f64], (low, high): (f64, f64)) -> (f64, f
         f64::INFINITY
     };
     (floor, ceiling)
-}
-
-/// Far around the bulk of a signal that moves smoothly. One that comes in bursts, like rain, has no such range.
-fn plausible(kind: Kind, values: &[f64]) -> (f64, f64) {
-    let ends = |values: &mut dyn Iterator<Item = f64>| {
-        let mut known: Vec<f32> = values
-            .filter(|value| !value.is_nan())
-            .map(|value| value as f32)
-            .collect();
-        let tail = (4.0 / known.len() as f64).clamp(0.002, 0.05);
-        [tail, 0.98, 1.0 - tail].map(|share| f64::from(quantile(&mut known, share)))
-    };
-    let [low, _, high] = ends(&mut values.iter().copied());
-    let [_, large_change, _] = ends(&mut values.windows(2).map(|pair| (pair[1] - pair[0]).abs()));
-    match kind {
-        Kind::Measurement if large_change > 0.0 && large_change < 0.5 * (high - low) => {
-            (3.0 * low - 2.0 * high, 3.0 * high - 2.0 * low)
-        }
-        Kind::Meter if high > 0.0 => (0.0, 30.0 * high),
-        _ => (f64::NEG_INFINITY, f64::INFINITY),
-    }
-}
-
-/// A measurement that stays outside the range is believed from its second reading on. A meter's count never is.
-fn without_glitches(values: &[f64], (low, high): (f64, f64), is_count: bool) -> (Vec<f64>, usize) {
-    let is_outside = |row: usize| values[row] < low || values[row] > high;
-    let is_glitch = |row: usize| is_outside(row) && (is_count || row == 0 || !is_outside(row - 1));
-    let kept = (0..values.len()).map(|row| {
-        if is_glitch(row) {
-            f64::NAN
-        } else {
-            values[row]
-        }
-    });
-    (
-        kept.collect(),
-        (0..values.len()).filter(|row| is_glitch(*row)).count(),
-    )
-}
-
-/// The note on the glitches that were set aside in each channel, if there were any.
-pub(crate) fn glitch_note(
-    schema: &Schema,
-    channels: &[Channel],
-    counts: &[usize],
-) -> Option<String> {
-    let names = channels
-        .iter()
-        .zip(counts)
-        .filter(|(_, count)| **count > 0)
-        .map(|(channel, _)| &schema.signals[channel.signal].name);
-    let total: usize = counts.iter().sum();
-    (total > 0).then(|| {
-        format!(
-            "{} far outside anything else, set aside as glitches: {}",
-            plural(total, "value"),
-            listed(names)
-        )
-    })
 }
 
 /// The mean, and a standard deviation that is never zero.

@@ -2,16 +2,20 @@
 
 mod calendar;
 mod channel;
+mod glitches;
 mod holidays;
+mod nights;
 mod timetable;
 mod track;
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-pub(crate) use calendar::{Calendar, Hour, MOST_SLOTS, Rhythm};
-pub(crate) use channel::{Channel, glitch_note};
+pub(crate) use calendar::{Calendar, DAY_MARKS, Hour, MOST_SLOTS, Rhythm};
+pub(crate) use channel::Channel;
+pub(crate) use glitches::glitch_note;
 pub(crate) use holidays::{Witness, behaves_like, is_witness};
+pub(crate) use nights::longest_night;
 pub(crate) use timetable::Timetable;
 pub(crate) use track::Track;
 
@@ -79,14 +83,40 @@ impl Training {
 
     /// At most `most` active rows from `first` on, spread over the history.
     pub(crate) fn spread(&self, first: usize, most: usize) -> Vec<usize> {
-        let rows = &self.active[self.active.partition_point(|row| *row < first)..];
-        let pick = |at: usize| {
-            rows[((at as f64 + scattered(at)) * rows.len() as f64 / most as f64) as usize]
-        };
-        if rows.len() <= most {
-            rows.to_vec()
-        } else {
-            (0..most).map(pick).collect()
-        }
+        spread(
+            &self.active[self.active.partition_point(|row| *row < first)..],
+            most,
+        )
+    }
+
+    /// The same among the rows in which a channel has a reading.
+    pub(crate) fn spread_over_readings(&self, channel: usize, most: usize) -> Vec<usize> {
+        let present = self.tracks[channel].presence(0);
+        let rows: Vec<usize> = (0..present.len())
+            .filter(|row| present[*row] > 0.0)
+            .collect();
+        spread(&rows, most)
+    }
+
+    pub(crate) fn fold_of(&self, row: usize) -> usize {
+        self.folds
+            .partition_point(|fold| fold.end <= row)
+            .min(FOLDS - 1)
+    }
+
+    /// Whether it has nearly every weekday twice, so that a day's own events can be told from its weekday's.
+    pub(crate) fn shows_weekdays(&self) -> bool {
+        const FEWEST_DAYS: usize = 13;
+        self.calendar.days_among(&self.active) >= FEWEST_DAYS
+    }
+}
+
+fn spread(rows: &[usize], most: usize) -> Vec<usize> {
+    let pick =
+        |at: usize| rows[((at as f64 + scattered(at)) * rows.len() as f64 / most as f64) as usize];
+    if rows.len() <= most {
+        rows.to_vec()
+    } else {
+        (0..most).map(pick).collect()
     }
 }

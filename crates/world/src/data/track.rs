@@ -42,6 +42,24 @@ impl Track {
         self.holes.iter().flat_map(Range::clone)
     }
 
+    pub(crate) fn has_reading(&self, row: usize) -> bool {
+        let next_hole = self
+            .holes
+            .get(self.holes.partition_point(|hole| hole.end <= row));
+        row < self.values.len() && next_hole.is_none_or(|hole| row < hole.start)
+    }
+
+    /// The same from a row on.
+    pub(crate) fn tail(&self, first: usize) -> Self {
+        let holes = self.holes.iter().filter(|hole| hole.end > first);
+        Self {
+            values: self.values[first..].to_vec(),
+            holes: holes
+                .map(|hole| hole.start.saturating_sub(first)..hole.end - first)
+                .collect(),
+        }
+    }
+
     /// The readings of some rows, with NaN in the holes.
     pub(crate) fn readings(&self, rows: Range<usize>) -> Vec<f32> {
         let mut values = self.values[rows.clone()].to_vec();

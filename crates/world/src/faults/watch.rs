@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::gauge::{BASELINE_ROWS, BIAS, Errors, Gauge, LARGEST_STATISTIC, SHIFT, STANDING, TESTS};
 use super::limit::Limit;
-use crate::data::{Channel, Track, Training};
+use crate::data::{Channel, Track, Training, longest_night};
 use crate::graph::Drivers;
 use crate::graph::Neighbours;
 use crate::learn::Scope;
@@ -299,7 +299,8 @@ impl Watch {
                 repeats,
                 resting,
                 longest_rest: 3.0 * longest.max(8.0),
-                longest_hole: longest_hole(&training.tracks[at], channel.signal, training),
+                longest_hole: longest_hole(&training.tracks[at], channel.signal, training)
+                    .max(longest_pause(&training.tracks[at], channel, training)),
             },
             statistics,
         )
@@ -373,6 +374,25 @@ impl Watch {
         };
         fits(&self.quick) && fits(&self.level) && self.longest_hole >= 1.0
     }
+}
+
+/// The rows for which a channel is missing as a matter of routine, such as every night or weekend, even if the whole
+/// recording pauses with it.
+fn longest_pause(track: &Track, channel: &Channel, training: &Training) -> f32 {
+    /// A pause is routine if it comes this often, and at least three times.
+    const DAYS_APART: usize = 9;
+    /// Nights grow longer with the season.
+    const MARGIN: f32 = 1.3;
+    let Some(day) = training.calendar.day else {
+        return 0.0;
+    };
+    let mut lengths: Vec<usize> = track.holes.iter().map(ExactSizeIterator::len).collect();
+    lengths.sort_unstable_by(|a, b| b.cmp(a));
+    let routine = lengths.get((track.values.len() / (DAYS_APART * day)).max(2));
+    let night = channel.day_of_pausing.map_or(0, longest_night);
+    routine
+        .map_or(0.0, |rows| MARGIN * *rows as f32)
+        .max(night as f32)
 }
 
 /// The most rows that a channel may be missing: far more than usual, and more than it has been about once a month.

@@ -73,7 +73,7 @@ impl Corrector {
         let among = |classes: Range<usize>| {
             (0..examples.len()).filter(move |at| classes.contains(&examples[*at].evidence.class))
         };
-        for class in 0..CLASSES {
+        for (class, fitted) in corrector.classes.iter_mut().enumerate() {
             // A class that the history is too short to show borrows the examples of a longer one.
             let source = (class..CLASSES)
                 .find(|class| among(*class..class + 1).count() >= 40)
@@ -82,7 +82,7 @@ impl Corrector {
                 .filter(|at| *at < training)
                 .map(|at| &examples[at])
                 .collect();
-            corrector.classes[class] = Class::fit(&class_examples, source == CLASSES - 1);
+            *fitted = Class::fit(&class_examples, source == CLASSES - 1);
         }
 
         let mut errors = vec![0.0; examples.len()];
@@ -116,7 +116,7 @@ impl Corrector {
             let boosting = Boosting {
                 rate: boosting.rate
                     / if regime + 1 == REGIMES.len() {
-                        3.0
+                        6.0
                     } else {
                         1.0
                     },
@@ -207,13 +207,20 @@ impl Corrector {
         let estimate = view.blend + correction.predict(&view.features, &view.levers);
         let reach = class.width * view.unit * spread.predict(&view.features, &[1.0]).exp();
         // With no reading to correct it, an estimate drifts in ways that the history could not show.
-        let reach = if evidence.class == CLASSES - 1 {
-            (OUTAGE_MARGIN * reach).hypot(evidence.doubt)
+        let (believed, reach) = if evidence.class == CLASSES - 1 {
+            (
+                within_belief(estimate, evidence, channel),
+                (OUTAGE_MARGIN * reach).hypot(evidence.doubt),
+            )
         } else {
-            reach
+            (estimate, reach)
         };
-        let [value, low, high] = [estimate, estimate - reach, estimate + reach]
-            .map(|value| channel.unstandardise(value));
+        let [value, low, high] = [
+            believed,
+            believed.min(estimate) - reach,
+            believed.max(estimate) + reach,
+        ]
+        .map(|value| channel.unstandardise(value));
         Band {
             value,
             low,
@@ -280,6 +287,27 @@ impl Corrector {
     }
 }
 
+/// Keeps an estimate near all that was ever measured. A peak beyond that is more likely a neighbour's quirk than a record,
+/// unless the signal has lately been near that end anyway, as it is in a new season.
+fn within_belief(estimate: f32, evidence: &Evidence, channel: &Channel) -> f32 {
+    /// A record may be broken by this share of the range at any time.
+    const SLACK: f32 = 0.04;
+    /// A signal is near an end of its range once its recent mean has come this share of the way there.
+    const NEAR: f32 = 0.5;
+    /// Its peaks may then pass that end by this many times as much as the mean has come further.
+    const FURTHER: f32 = 3.0;
+    let low = channel
+        .standardise(channel.seen.0)
+        .min(evidence.read_before[0]);
+    let high = channel
+        .standardise(channel.seen.1)
+        .max(evidence.read_before[1]);
+    let slack = SLACK * (high - low);
+    let below = FURTHER * (NEAR * low - evidence.settled).max(0.0);
+    let above = FURTHER * (evidence.settled - NEAR * high).max(0.0);
+    estimate.max(low - slack - below).min(high + slack + above)
+}
+
 impl Class {
     /// The blend with the least absolute error, by reweighted least squares.
     fn fit(examples: &[&Example], is_outage: bool) -> Self {
@@ -338,7 +366,7 @@ impl Class {
             if is_outage {
                 // A history holds few independent outages, so they only get a small say against the level.
                 class.blend = std::array::from_fn(|rival| {
-                    0.3 * class.blend[rival] + 0.7 * f32::from(rival + 1 == LEVEL)
+                    0.15 * class.blend[rival] + 0.85 * f32::from(rival + 1 == LEVEL)
                 });
             }
         }

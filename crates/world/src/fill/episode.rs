@@ -76,7 +76,12 @@ impl Plan {
             ] {
                 let count = rounds * turns;
                 plans.extend((0..count).map(|at| {
-                    let start = active[(active.len() - length) * at / (count - 1)];
+                    let first = (active.len() - length) * at / (count - 1);
+                    // Every other one is placed by its end, so that a break in the recording cannot empty them all.
+                    let start = match at % 2 {
+                        0 => active[first],
+                        _ => active[first + length - 1] + 1 - length,
+                    };
                     Self {
                         rows: start..rows.end.min(start + length),
                         fold,
@@ -94,13 +99,15 @@ impl Plan {
         self.fold
     }
 
-    /// Hides readings of the channels that `is_in_play` marks, and lets layer 1 estimate them.
+    /// Hides readings of the channels that `is_in_play` marks, and lets layer 1 estimate them. A copy is hidden
+    /// wherever its original is.
     pub(super) fn play(
         &self,
         models: &[&EquationModel],
         training: &Training,
         scope: &Scope<'_>,
         is_in_play: &[bool],
+        originals: &[usize],
     ) -> Episode {
         let channels = scope.channels;
         let entities = &scope.entities;
@@ -126,22 +133,22 @@ impl Plan {
         turns.shuffle(&mut seeded(seed, "outages", self.round));
 
         let mut tracks = Vec::new();
-        let mut hidden = Vec::new();
+        let mut hidden: Vec<Vec<Range<usize>>> = Vec::new();
         for (at, channel) in channels.iter().enumerate() {
-            if channel.part == 0 {
-                hidden = match self.pattern {
-                    Pattern::Points => (0..length)
-                        .filter(|_| random.random_bool(HIDDEN))
-                        .map(|row| row..row + 1)
-                        .collect(),
-                    Pattern::Gaps => gaps(length, &mut random),
-                    Pattern::Outage => {
-                        Vec::from_iter((turns[owner(at)] == self.turn).then_some(0..length))
-                    }
-                };
-            }
+            hidden.push(match self.pattern {
+                _ if channel.part > 0 => hidden[at - 1].clone(),
+                _ if originals[at] < at => hidden[originals[at]].clone(),
+                Pattern::Points => (0..length)
+                    .filter(|_| random.random_bool(HIDDEN))
+                    .map(|row| row..row + 1)
+                    .collect(),
+                Pattern::Gaps => gaps(length, &mut random),
+                Pattern::Outage => {
+                    Vec::from_iter((turns[owner(at)] == self.turn).then_some(0..length))
+                }
+            });
             let mut values = training.tracks[at].readings(self.rows.clone());
-            hidden
+            hidden[at]
                 .iter()
                 .filter(|_| is_in_play[at])
                 .for_each(|rows| values[rows.clone()].fill(f32::NAN));

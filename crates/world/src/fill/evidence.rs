@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::Form;
-use super::level::{LevelModel, Levels};
+
 use crate::Layers;
 use crate::data::{Calendar, Track};
+use crate::expectation::{Expectation, Levels, Surroundings};
 use crate::numeric::memory;
 
 /// The number of rival estimates. The first is layer 1's, the second the naive one, the third the level's.
@@ -31,6 +32,32 @@ pub(super) struct Scene<'a, 'b> {
     pub(super) layers: Layers,
 }
 
+impl Scene<'_, '_> {
+    fn levels(&self, expectation: &Expectation) -> Levels {
+        let rows = self.calendar.rows();
+        let around = Surroundings {
+            values: &|channel| &(self.tracks)(channel).values,
+            calendar: self.calendar,
+            absent: &expectation.absences(self.tracks, rows, |hole| {
+                useless_part(hole, rows, self.form)
+            }),
+        };
+        expectation.estimate(&around, &(0..rows).collect::<Vec<_>>())
+    }
+}
+
+/// The rows of a neighbour's hole in which its estimate is too weak to use.
+fn useless_part(hole: &Range<usize>, rows: usize, form: Form) -> Range<usize> {
+    /// In a hole longer than this a neighbour's estimate adds nothing, and the expectation does without it.
+    const LONG_HOLE: usize = 96;
+    match form {
+        Form::Whole if hole.len() > LONG_HOLE || hole.len() == rows => hole.clone(),
+        Form::Whole => 0..0,
+        Form::Live if hole.start == 0 => hole.clone(),
+        Form::Live => (hole.start + LONG_HOLE / 2).min(hole.end)..hole.end,
+    }
+}
+
 /// All values are in the channel's standard deviations. NaN means unknown.
 #[derive(Clone, Copy)]
 pub(super) struct Evidence {
@@ -39,6 +66,12 @@ pub(super) struct Evidence {
     pub(super) unrest: f32,
     /// How far the level may be off because the system has left what its history covers.
     pub(super) doubt: f32,
+    /// The level's mean over the last hundred rows or so.
+    pub(super) settled: f32,
+    /// The lowest and the highest reading before the hole.
+    pub(super) read_before: [f32; 2],
+    /// What a plain regression on the neighbours says. No estimate uses it: it is there to be compared with.
+    pub(super) regression: f32,
     /// Differences that describe how the signal and its estimates move there.
     pub(super) moves: [f32; MOVES],
     pub(super) rivals: [f32; RIVALS],
@@ -52,7 +85,7 @@ impl Evidence {
     /// Calls `visit` with the row and the evidence of each hole of a channel, in order.
     pub(super) fn gather(
         channel: usize,
-        level: &LevelModel,
+        expectation: &Expectation,
         watched: &[Option<usize>],
         scene: &Scene<'_, '_>,
         mut visit: impl FnMut(usize, &Self),
@@ -67,8 +100,9 @@ impl Evidence {
         let Levels {
             values: levels,
             lasting,
+            linear,
             errors: level_errors,
-        } = level.estimate(scene);
+        } = scene.levels(expectation);
         let readings = target_track.all_readings();
         let settled = memory(&levels, 100.0);
         let offsets: Vec<f32> = readings
@@ -95,7 +129,13 @@ impl Evidence {
         let others: Vec<Option<(&[f32], Vec<f32>)>> = watched.iter().map(watch).collect();
         let day = scene.calendar.day.filter(|day| *day > 3);
 
+        let mut read_before = [f32::MAX, f32::MIN];
+        let mut unseen = 0;
         for hole in &target_track.holes {
+            for value in &values[unseen..hole.start] {
+                read_before = [read_before[0].min(*value), read_before[1].max(*value)];
+            }
+            unseen = hole.end;
             let edges = Edges::of(hole, rows, is_whole);
             let before = edges.before;
             let after = edges.after;
@@ -141,9 +181,7 @@ impl Evidence {
                 let other_days = |value: &dyn Fn(usize) -> f32| {
                     let shifts = day
                         .into_iter()
-                        .flat_map(|day| {
-                            [row.checked_sub(day), Some(row + day).filter(|_| is_whole)]
-                        })
+                        .flat_map(|day| [row.checked_sub(day), is_whole.then_some(row + day)])
                         .flatten();
                     let (sum, count) = shifts
                         .filter(|at| *at < rows)
@@ -174,9 +212,11 @@ impl Evidence {
                     or_level(level + line(&offsets)),
                     or_level(level + near.line(&edges, row)),
                     or_level(level + wide.line(&edges, row)),
-                    Some(or_level(naive + like_other_days))
-                        .filter(|_| !like_other_days.is_nan())
-                        .unwrap_or(first),
+                    if like_other_days.is_nan() {
+                        first
+                    } else {
+                        or_level(naive + like_other_days)
+                    },
                 ];
                 let neighbours: [[f32; 2]; WATCHED] = std::array::from_fn(|at| {
                     others
@@ -242,6 +282,9 @@ impl Evidence {
                         class,
                         unrest,
                         doubt,
+                        settled: settled[row],
+                        read_before,
+                        regression: linear[row],
                         moves,
                         rivals,
                         hints,

@@ -4,24 +4,27 @@
 //! circumstances of the hole, and a `corrector` (layer 3) blends and corrects them and sets the interval.
 //! Correctors learn from `episode`s: stretches of the history with readings hidden on purpose.
 
+pub(crate) mod copies;
 pub(crate) mod corrector;
 mod episode;
 pub(crate) mod evidence;
-pub(crate) mod level;
+
 mod train;
 
 use rayon::prelude::*;
 
+use copies::Duplicate;
 use corrector::Corrector;
 pub(crate) use episode::Pattern;
 use evidence::{Evidence, Scene};
-use level::LevelModel;
+
 pub(crate) use train::{HeldOut, train};
 
 use crate::World;
 use crate::bridge::Bridge;
-use crate::data::{Calendar, Track, Training};
+use crate::data::{Calendar, Channel, Track, Training};
 use crate::estimates::Band;
+use crate::expectation::Expectation;
 use crate::linear::{EquationModel, Filter, Propagation, smooth};
 use crate::numeric::mean;
 use crate::soundness::Size;
@@ -39,17 +42,20 @@ pub enum Form {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct FillModel {
     pub(crate) equation: EquationModel,
-    pub(crate) level: LevelModel,
+    pub(crate) expectation: Expectation,
     /// The channels whose readings the trees see. One that was removed looks to them like a dead sensor.
     pub(crate) watched: Vec<Option<usize>>,
     /// For the whole form and for the live one.
     pub(crate) correctors: [Corrector; 2],
+    pub(crate) copies: Vec<Duplicate>,
 }
 
 impl FillModel {
     pub(crate) fn rewire(&mut self, channel: usize, map: &dyn Fn(usize) -> Option<usize>) {
         let short = self.equation.rewire(channel, map);
-        let long = self.level.rewire(map);
+        self.copies
+            .retain_mut(|copy| map(copy.channel).map(|new| copy.channel = new).is_some());
+        let long = self.expectation.rewire(map);
         self.watched
             .iter_mut()
             .for_each(|other| *other = other.and_then(map));
@@ -59,20 +65,21 @@ impl FillModel {
     }
 
     /// Folds in newer history that makes up this share of all rows.
-    pub(crate) fn update(&mut self, channel: usize, training: &Training, share: f64) {
-        self.equation.update(channel, training, share);
-        self.level.update(channel, training, share);
+    pub(crate) fn update(&mut self, channel: (usize, &Channel), training: &Training, share: f64) {
+        self.equation.update(channel.0, training, share);
+        self.expectation.update(channel, training, share);
     }
 
     /// How far its estimates for a dead sensor have moved from those of an earlier version, in standard deviations.
     pub(crate) fn distance(&self, earlier: &Self) -> Option<f64> {
-        self.level.distance(&earlier.level)
+        self.expectation.level.distance(&earlier.expectation.level)
     }
 
     pub(crate) fn is_sound(&self, channel: usize, size: Size) -> bool {
         self.equation.is_sound(channel, size)
-            && self.level.is_sound(size)
+            && self.expectation.is_sound(size)
             && size.has(self.watched.iter().flatten().copied())
+            && size.has(self.copies.iter().map(|copy| copy.channel))
             && self.correctors.iter().all(Corrector::is_sound)
     }
 }
@@ -120,9 +127,20 @@ impl World {
             let model = &self.models[at].fill;
             let mut bands = Vec::new();
             let corrector = &model.correctors[form as usize];
-            Evidence::gather(at, &model.level, &model.watched, &scene, |_, evidence| {
-                bands.push(corrector.band(evidence, &self.channels[at]))
-            });
+            Evidence::gather(
+                at,
+                &model.expectation,
+                &model.watched,
+                &scene,
+                |row, evidence| {
+                    let channel = &self.channels[at];
+                    let copied = model
+                        .copies
+                        .iter()
+                        .find_map(|copy| copy.band(tracks, row, channel));
+                    bands.push(copied.unwrap_or_else(|| corrector.band(evidence, channel)));
+                },
+            );
             advance(1);
             bands
         };

@@ -2,15 +2,18 @@
 
 use rayon::prelude::*;
 
+use super::copies;
 use super::corrector::{Corrector, Example, Surprises};
 use super::episode::{Episode, Pattern, Plan};
 use super::evidence::{CLASSES, Evidence, Scene, WATCHED};
-use super::level::LevelModel;
+
 use super::{FillModel, Form, add_at};
 use crate::Layers;
 use crate::bridge::{self, Bridge, Lessons};
 use crate::data::{FOLDS, Training};
+use crate::ensemble::Effort;
 use crate::estimates::COVERAGE;
+use crate::expectation::Expectation;
 use crate::graph::Neighbours;
 use crate::graph::{Drivers, linked_entities};
 use crate::learn::Scope;
@@ -26,6 +29,8 @@ pub(crate) struct HeldOut {
     pub(crate) estimate: f32,
     /// The straight line across the hole.
     pub(crate) naive: f32,
+    /// A plain regression on the other signals.
+    pub(crate) regression: f32,
 }
 
 /// A channel's model, and how it did on the last stretch.
@@ -67,10 +72,12 @@ pub(crate) fn train(
     }
     let training = &*training;
     let watched: Vec<Vec<Option<usize>>> = neighbours.iter().map(watched).collect();
+    let copies = copies::find(training, scope.channels, neighbours);
+    let originals = copies::originals(&copies);
     let episodes = episodes(
         training,
         scope,
-        &watched,
+        (&watched, &originals),
         &(0..FOLDS)
             .map(|fold| without_fold(&equations, kept, Some(fold)))
             .collect::<Vec<_>>(),
@@ -86,14 +93,25 @@ pub(crate) fn train(
     let of_entity = |(entity, entity_equations): (usize, Vec<(usize, EquationModel)>)| {
         let levels: Vec<_> = entity_equations
             .par_iter()
-            .map(|(at, _)| LevelModel::fit(*at, &neighbours[*at].by_level, training))
+            .map(|(at, _)| {
+                let others = neighbours[*at].by_level.iter().copied();
+                let others: Vec<usize> = others
+                    .filter(|other| originals[*other] != originals[*at])
+                    .collect();
+                Expectation::fit(
+                    (*at, &scope.channels[*at]),
+                    &others,
+                    training,
+                    Effort::of(scope),
+                )
+            })
             .collect();
         let sources: Vec<Vec<usize>> = links
             .iter()
             .filter(|link| link.1 == entity && scope.layers.has_links())
             .map(|link| members[link.0].clone())
             .collect();
-        let lessons = |((at, _), (_, folds)): (&(usize, _), &(_, Vec<LevelModel>))| {
+        let lessons = |((at, _), (_, folds)): (&(usize, _), &(_, Vec<Expectation>))| {
             lessons(*at, &folds[FOLDS - 1], training, scope)
         };
         let bridges = match sources.is_empty() {
@@ -116,9 +134,9 @@ pub(crate) fn train(
                 .map(|episode| corrections(&bridges, episode, training, form))
                 .collect::<Vec<_>>()
         });
-        let of_channel = |((at, equation), (level, folds)): (
+        let of_channel = |((at, equation), (expectation, folds)): (
             (usize, EquationModel),
-            (LevelModel, Vec<LevelModel>),
+            (Expectation, Vec<Expectation>),
         )| {
             let pupil = ChannelTrainer {
                 channel: at,
@@ -139,9 +157,10 @@ pub(crate) fn train(
                 (
                     FillModel {
                         equation,
-                        level,
+                        expectation,
                         watched: watched[at].clone(),
                         correctors: [whole, live],
+                        copies: copies[at].clone(),
                     },
                     held_out,
                 ),
@@ -239,7 +258,7 @@ fn watched(neighbours: &Neighbours) -> Vec<Option<usize>> {
 fn episodes(
     training: &Training,
     scope: &Scope<'_>,
-    watched: &[Vec<Option<usize>>],
+    (watched, originals): (&[Vec<Option<usize>>], &[usize]),
     equations: &[Vec<&EquationModel>],
 ) -> Vec<Episode> {
     let mut is_in_play = scope.due.clone();
@@ -256,7 +275,15 @@ fn episodes(
             .min(90_000),
     );
     let advance = scope.progress.stage("Hiding readings", plans.len() as u64);
-    let play = |plan: &Plan| plan.play(&equations[plan.fold()], training, scope, &is_in_play);
+    let play = |plan: &Plan| {
+        plan.play(
+            &equations[plan.fold()],
+            training,
+            scope,
+            &is_in_play,
+            originals,
+        )
+    };
     plans
         .par_iter()
         .with_max_len(1)
@@ -266,7 +293,7 @@ fn episodes(
 }
 
 /// What a channel's level leaves unexplained while its entity is silent. `level` has not seen the last fold.
-fn lessons(channel: usize, level: &LevelModel, training: &Training, scope: &Scope<'_>) -> Lessons {
+fn lessons(channel: usize, level: &Expectation, training: &Training, scope: &Scope<'_>) -> Lessons {
     let readings = training.tracks[channel].all_readings();
     if scope.layers == Layers::Paper {
         return Lessons {
@@ -278,6 +305,7 @@ fn lessons(channel: usize, level: &LevelModel, training: &Training, scope: &Scop
     let levels = level.estimate_apart(
         |other| scope.entities[other] == scope.entities[channel],
         training,
+        &training.active,
     );
     let left = |readings: &[f32], levels: &[f32]| {
         readings
@@ -339,7 +367,7 @@ fn corrections(
 struct ChannelTrainer<'a> {
     channel: usize,
     /// Its level without each fold.
-    levels: &'a [LevelModel],
+    levels: &'a [Expectation],
     watched: &'a [Option<usize>],
     episodes: &'a [Episode],
     training: &'a Training,
@@ -361,7 +389,7 @@ impl ChannelTrainer<'_> {
         } = *self;
         let needed = || {
             self.levels[0]
-                .neighbours
+                .neighbours()
                 .iter()
                 .chain(self.watched.iter().flatten())
                 .copied()
@@ -438,6 +466,7 @@ impl ChannelTrainer<'_> {
             truth: example.truth,
             estimate,
             naive: example.evidence.rivals[1],
+            regression: example.evidence.regression,
         };
         (
             corrector,

@@ -1,28 +1,45 @@
-//! Fitting the forecast heads, and their intervals.
-
-use std::ops::Range;
+//! Learning each channel's rivals, and trying them on the last stretch.
 
 use rayon::prelude::*;
 
-use super::past::{Features, MOST_LEADERS, Past, SHARED, latest};
-use super::{ForecastModel, Head};
+use super::blend::largest_step;
+use super::conditional::{self, Conditional, Covariates, with_errors_carried};
+use super::covariates::Candidates;
+use super::linear::{self, LinearForecast};
+use super::record::{ENSEMBLE, Each, LINEAR, Record, kept_after, weighed};
+use super::repeats::REPEATS;
+use super::view::{self, Described, FIRST_DAY_MARK, LEARNED_PERIODS, OWN_INPUTS, Query};
+use super::{ForecastModel, Rivals, Timing, View};
 use crate::data::{FOLDS, Rhythm, Training};
-use crate::estimates::COVERAGE;
-use crate::graph::Drivers;
-use crate::numeric::{Folded, Gram, Regressor, errors_into, narrowed, quantile, scattered};
+use crate::ensemble::{Effort, Ensemble, Example, Fit, Lessons, Manner};
+use crate::expectation::Expectation;
+use crate::graph::{Drivers, Neighbours};
+use crate::learn::Scope;
+use crate::numeric::{mean, scattered};
+use crate::simulator::{FreeRuns, free_run_rows};
 
-/// Channels from which the shared weights are learned.
-const SHARING: usize = 32;
-/// How strongly a channel's weights may be pulled toward the shared ones.
-const PULLS: [f64; 4] = [0.003, 0.05, 0.5, 1e3];
+const MOST_COMPANIONS: usize = 6;
+/// The forecasts that are tried on the last stretch, for each figure.
+const TRIALS: usize = 600;
+const MANNER: Manner = Manner {
+    purpose: "forecasts",
+    decay: 0.3,
+    least_deviation: 0.3,
+    noise: 0.1,
+    whitens: false,
+    caution: 0.6,
+    optional: 0..0,
+};
 
-/// A forecast made in the last stretch, with the naive ones beside it. All are in standard deviations.
+/// A forecast made in the last stretch, with plainer ones beside it. All are in standard deviations.
 #[derive(Clone, Copy)]
 pub(crate) struct Trial {
     pub(crate) truth: f32,
     pub(crate) forecast: f32,
     pub(crate) last: f32,
     pub(crate) yesterday: f32,
+    /// The usual course of the last days and weeks.
+    pub(crate) repeats: [f32; REPEATS],
 }
 
 /// The rows ahead at which forecasts are scored for the user: a day, or six hours of fine steps, or 24 rows.
@@ -33,309 +50,332 @@ pub(crate) fn scored_horizon(rhythm: &Rhythm, active_rows: usize) -> usize {
     usual.min(active_rows / 20).max(1)
 }
 
-/// One model for each channel that is due, and its trials.
+/// One model for each channel that is due, and its trials. `is_covariate` marks the channels that others may rest on.
 pub(crate) fn train(
-    training: &Training,
-
-    drivers: &[Drivers],
-    due: &[bool],
-    rhythm: &Rhythm,
-    advance: &(impl Fn(u64) + Sync),
+    (training, rhythm): (&Training, &Rhythm),
+    scope: &Scope<'_>,
+    (drivers, neighbours): (&[Drivers], &[Neighbours]),
+    free_runs: &FreeRuns,
+    is_covariate: &[bool],
 ) -> Vec<Option<(ForecastModel, Vec<Trial>)>> {
-    let values: Vec<&[f32]> = training
-        .tracks
-        .iter()
-        .map(|track| track.values.as_slice())
-        .collect();
-    let scored = scored_horizon(rhythm, training.active.len());
-    let longest = (4 * rhythm.day.unwrap_or(0))
-        .max(192)
-        .min(training.active.len() / 8)
-        .max(scored);
-    let ends = std::iter::successors(Some(1), |end| {
-        (*end <= longest).then_some((end + 1).max(end * 8 / 5))
-    });
-    let ends: Vec<usize> = ends.collect();
-    let ranges: Vec<Range<usize>> = ends.windows(2).map(|pair| pair[0]..pair[1]).collect();
-    let warm_up = (3 * rhythm.day.unwrap_or(8)).min(training.active.len() / 10);
-    let origins = training.spread(
-        training.active[warm_up],
-        (400_000 / values.len()).clamp(1200, 12_000),
-    );
-    let lessons = |channel: usize| {
-        let leaders: Vec<usize> = drivers[channel]
-            .channels()
-            .into_iter()
-            .take(MOST_LEADERS)
-            .collect();
-        let past = Past::new(
-            values[channel],
-            leaders.iter().map(|other| values[*other]),
+    let advance = scope
+        .progress
+        .stage("Fitting forecasts", 2 * scope.due_count());
+    let linear = linear::train(training, drivers, &scope.due, rhythm, &advance);
+    let candidates = Candidates::of(training, rhythm, is_covariate);
+    let learn = |(at, linear): (usize, Option<[LinearForecast; 2]>)| {
+        let linear = linear?;
+        let covariates = candidates.choose(at, training, scope);
+        let companions = companions(&linear[0].leaders, &covariates, &neighbours[at]);
+        let timing = Timing {
             rhythm,
+            calendar: &training.calendar,
+            lead: 0,
+            local: None,
+        };
+        let view = View::new(
+            at,
+            (&linear[0].leaders, &companions),
+            &|other| &training.tracks[other].values,
+            timing,
         );
-        let features = origins
-            .iter()
-            .map(|origin| past.at_origin(*origin))
-            .collect();
-        Lessons {
-            unrest: past.mean_unrest(),
-            present: training.tracks[channel].presence(0),
-            past,
-            features,
-            leaders,
-            origins: &origins,
+        let pupil = Pupil {
+            at,
+            usual_change: (mean(view.changes.iter().copied()) as f32).max(1e-3),
+            view,
             training,
-        }
-    };
-
-    let shared_features: Vec<usize> = (0..SHARED).collect();
-    let pooled = |channel: usize| -> Vec<Vec<Gram>> {
-        let mut lessons = lessons(channel);
-        let parts = |range: &Range<usize>| {
-            lessons
-                .table(range)
-                .sums()
-                .parts
-                .iter()
-                .map(|part| part.keeping(&shared_features))
-                .collect()
+            scope,
+            effort: Effort::of(scope),
         };
-        ranges.iter().map(parts).collect()
-    };
-    let sharing: Vec<usize> = (0..due.len()).filter(|at| due[*at]).collect();
-    let pooled: Vec<_> = sharing
-        .par_iter()
-        .copied()
-        .step_by(sharing.len().div_ceil(SHARING) | 1)
-        .map(pooled)
-        .collect();
-    let shared = |at: usize| {
-        let mut parts = pooled[0][at].clone();
-        pooled[1..].iter().for_each(|own| {
-            parts
-                .iter_mut()
-                .zip(&own[at])
-                .for_each(|(part, other)| part.add(other, 1.0))
-        });
-        let sums = Folded::from_parts(parts);
-        let penalty = sums.best_penalty(&shared_features, &[1e-4, 1e-3, 1e-2, 0.1, 1.0]);
-        sums.others
-            .iter()
-            .chain([&sums.whole])
-            .map(|gram| gram.ridge(&shared_features, penalty))
-            .collect::<Vec<_>>()
-    };
-    let shared: Vec<Vec<Vec<f64>>> = (0..ranges.len()).map(shared).collect();
-
-    let learn = |channel: usize| {
-        let mut lessons = lessons(channel);
-        let mut trials = Vec::new();
-        let head = |(range, shared): (&Range<usize>, &Vec<Vec<f64>>)| {
-            let (head, last_fit) = lessons.table(range).head(range, shared);
-            if range.contains(&scored) {
-                trials = lessons.trials(scored, &last_fit);
-            }
-            head
-        };
-        let heads = ranges.iter().zip(&shared).map(head).collect();
+        let simulated_error =
+            free_runs.scores[at].map(|score| (score.error / scope.channels[at].deviation) as f32);
+        let learned = pupil.learn(linear, companions, &covariates, simulated_error);
         advance(1);
-        (
-            ForecastModel {
-                shape: lessons.past.daily_shape(&training.calendar),
-                leaders: lessons.leaders,
-                unrest: lessons.unrest,
-                heads,
-            },
-            trials,
-        )
+        Some(learned)
     };
-    (0..values.len())
+    linear
         .into_par_iter()
-        .map(|at| due[at].then(|| learn(at)))
+        .enumerate()
+        .with_max_len(1)
+        .map(learn)
         .collect()
 }
 
-/// One channel's past at each origin that is learned from.
-struct Lessons<'a> {
-    past: Past<'a>,
-    leaders: Vec<usize>,
-    unrest: f32,
-    present: Vec<f32>,
-    origins: &'a [usize],
-    features: Vec<Features>,
+fn companions(
+    leaders: &[usize],
+    covariates: &[(usize, f32)],
+    neighbours: &Neighbours,
+) -> Vec<Option<usize>> {
+    let mut companions = Vec::new();
+    let covariates = covariates.iter().map(|(other, _)| other);
+    for other in leaders.iter().chain(covariates).chain(&neighbours.by_level) {
+        if !companions.contains(&Some(*other)) && companions.len() < MOST_COMPANIONS {
+            companions.push(Some(*other));
+        }
+    }
+    companions
+}
+
+/// One channel, and what its rivals learn from.
+struct Pupil<'a> {
+    at: usize,
+    view: View<'a>,
+    usual_change: f32,
     training: &'a Training,
+    scope: &'a Scope<'a>,
+    effort: Effort,
 }
 
-impl Lessons<'_> {
-    /// One example for each origin, at distances that take turns within `range`.
-    fn table(&mut self, range: &Range<usize>) -> Table {
-        let mut rows = Vec::new();
-        let mut width = 0;
-        let mut surprises = Vec::new();
-        let mut ends = [0; FOLDS];
-        for (at, (&origin, features)) in self.origins.iter().zip(&mut self.features).enumerate() {
-            let ahead = range.start + (scattered(at * 3) * range.len() as f64) as usize;
-            let target = origin + ahead;
-            if target < self.present.len()
-                && self.present[target] > 0.0
-                && self.present[origin] > 0.0
-            {
-                self.past.look_ahead(features, origin, ahead);
-                rows.extend_from_slice(&features.values);
-                rows.push(self.past.values[target] - features.centre);
-                width = features.values.len() + 1;
-                surprises.push(self.past.expected_surprise(origin, ahead, self.unrest));
-                ends[self
-                    .training
-                    .folds
-                    .partition_point(|fold| fold.end <= target)
-                    .min(FOLDS - 1)..]
-                    .iter_mut()
-                    .for_each(|end| *end += 1);
-            }
-        }
-        let columns = (0..width.max(SHARED + 1)).map(|column| {
-            rows.iter()
-                .skip(column)
-                .step_by(width.max(1))
-                .copied()
-                .collect()
+/// Some queries with what the view says of them.
+struct Questions {
+    queries: Vec<Query>,
+    described: Described,
+}
+
+impl Pupil<'_> {
+    /// `linear` is the regressions as fitted on the whole history, and without its last stretch.
+    fn learn(
+        &self,
+        [linear, early_linear]: [LinearForecast; 2],
+        companions: Vec<Option<usize>>,
+        covariates: &[(usize, f32)],
+        simulated_error: Option<f32>,
+    ) -> (ForecastModel, Vec<Trial>) {
+        let active_rows = self.training.active.len();
+        let lessons = self.lessons(&linear);
+        let fit = self.fit(
+            &lessons,
+            lessons.described.table.clone(),
+            view::width(companions.len()),
+        );
+        let early = &fit.without[FOLDS - 1];
+        let scored = scored_horizon(self.view.timing.rhythm, active_rows);
+        let trials = self.trials(&self.in_last_stretch(&early_linear, |_| scored), early);
+
+        let run_rows = free_run_rows(active_rows).max(1);
+        let runs = self.in_last_stretch(&early_linear, |at| {
+            1 + (scattered(3 * at) * run_rows as f64) as usize
         });
-        let folds = (0..FOLDS)
-            .map(|fold| if fold == 0 { 0 } else { ends[fold - 1] }..ends[fold])
-            .collect();
-        Table {
-            columns: columns.collect(),
-            surprises,
-            folds,
-        }
-    }
-
-    fn trials(&mut self, ahead: usize, fit: &[f64]) -> Vec<Trial> {
-        let start = self.training.folds[FOLDS - 1].start;
-        let past = &self.past;
-        let is_trial = |origin: usize| {
-            origin >= start
-                && self.present[origin] > 0.0
-                && self.present.get(origin + ahead) > Some(&0.0)
+        let (conditional, conditional_error) =
+            self.conditional(covariates, &lessons, &runs).unzip();
+        let error = self
+            .error(&runs, early, &runs.described.table)
+            .min(conditional_error.unwrap_or(f32::NAN));
+        let rivals = Rivals {
+            companions,
+            usual_change: self.usual_change,
+            largest_step: largest_step(self.values()),
+            ensemble: fit.ensemble,
+            conditional,
+            simulated_share: simulated_error
+                .map_or(0.0, |simulated| simulated_share(simulated, error)),
         };
-        let trial = |(&origin, features): (&usize, &mut Features)| {
-            past.look_ahead(features, origin, ahead);
-            let change = fit[0]
-                + fit[1..]
-                    .iter()
-                    .zip(&features.values)
-                    .map(|(weight, value)| weight * f64::from(*value))
-                    .sum::<f64>();
-            let yesterday = past.values[latest(origin, ahead, past.cycle()).unwrap_or(origin)];
-            Trial {
-                truth: past.values[origin + ahead],
-                forecast: features.centre + change as f32,
-                last: past.values[origin],
-                yesterday,
-            }
-        };
-        self.origins
-            .iter()
-            .zip(&mut self.features)
-            .filter(|(origin, _)| is_trial(**origin))
-            .map(trial)
-            .collect()
-    }
-}
-
-/// The examples for one head. The last column is the target.
-struct Table {
-    columns: Vec<Vec<f32>>,
-    surprises: Vec<f32>,
-    folds: Vec<Range<usize>>,
-}
-
-impl Table {
-    fn regressors(&self) -> Vec<Regressor<'_>> {
-        self.columns
-            .iter()
-            .map(|column| Regressor::level(column, 0))
-            .collect()
-    }
-
-    fn sums(&self) -> Folded {
-        // Calm times and recent times count for more.
-        let age = |at: usize| 1.05 - at as f32 / self.surprises.len() as f32;
-        let scale =
-            |(at, surprise): (usize, &f32)| ((surprise + 0.05) * age(at).sqrt()).sqrt().recip();
-        let scales: Vec<f32> = self.surprises.iter().enumerate().map(scale).collect();
-        Folded::of(&self.regressors(), &scales, &self.folds)
-    }
-
-    /// The head, and the fit that has not seen the last fold. `shared` has a fit without each fold, then one on all.
-    fn head(&self, range: &Range<usize>, shared: &[Vec<f64>]) -> (Head, Vec<f64>) {
-        let sums = self.sums();
-        let all: Vec<usize> = (0..sums.whole.regressors()).collect();
-        let grams = || sums.others.iter().chain([&sums.whole]).zip(shared);
-        let pulled = |pull: f64| -> Vec<Vec<f64>> {
-            // With no constant, a forecast does not carry a past season's trend into the next.
-            let without_constant = |mut fit: Vec<f64>| {
-                fit[0] /= 1.0 + pull;
-                fit
-            };
-            grams()
-                .map(|(gram, shared)| without_constant(gram.ridge_toward(&all, pull, shared)))
-                .collect()
-        };
-        let candidates = PULLS.map(pulled);
-        let errors = candidates.each_ref().map(|fits| {
-            sums.parts
-                .iter()
-                .zip(fits)
-                .map(|(part, fit)| part.error(fit).sqrt())
-                .sum::<f64>()
-                .max(1e-12)
-        });
-        // Candidates that are nearly as good as the best are averaged in, which is steadier than choosing one.
-        let best = errors.iter().copied().fold(f64::INFINITY, f64::min);
-        let votes = errors.map(|error| (best / error).powi(50));
-        let blended = |fold: usize| -> Vec<f64> {
-            let weight = |at: usize| {
-                candidates
-                    .iter()
-                    .zip(votes)
-                    .map(|(fits, vote)| vote * fits[fold][at])
-                    .sum::<f64>()
-            };
-            (0..=all.len())
-                .map(|at| weight(at) / votes.iter().sum::<f64>())
-                .collect()
-        };
-
-        let mut misses = Vec::new();
-        for (fold, rows) in self.folds.iter().enumerate() {
-            let mut errors = vec![0.0; rows.len()];
-            errors_into(&mut errors, rows.start, &self.regressors(), &blended(fold));
-            misses.extend(
-                errors
-                    .iter()
-                    .zip(&self.surprises[rows.clone()])
-                    .map(|(error, surprise)| error / surprise),
-            );
-        }
-        let tail = (1.0 - COVERAGE) / 2.0;
-        let interval = if misses.len() < 20 {
-            [-3.0, 3.0]
-        } else {
-            [
-                quantile(&mut misses, tail).min(0.0),
-                quantile(&mut misses, 1.0 - tail).max(0.0),
-            ]
-        };
-        let weights = narrowed(blended(FOLDS));
         (
-            Head {
-                ahead: (range.start + range.end - 1) as f32 / 2.0,
-                weights,
-                interval,
+            ForecastModel {
+                linear,
+                rivals: Some(rivals),
             },
-            blended(FOLDS - 1),
+            trials,
         )
     }
+
+    fn values(&self) -> &[f32] {
+        &self.training.tracks[self.at].values
+    }
+
+    fn questions(
+        &self,
+        linear: &LinearForecast,
+        queries: impl Iterator<Item = Query>,
+    ) -> Questions {
+        let track = &self.training.tracks[self.at];
+        let queries: Vec<Query> = queries
+            .filter(|query| track.has_reading(query.row()))
+            .collect();
+        Questions {
+            described: self.view.describe(linear, self.usual_change, &queries),
+            queries,
+        }
+    }
+
+    /// Queries from all over the history: most within a period, some of those close by, and some further ahead.
+    fn lessons(&self, linear: &LinearForecast) -> Questions {
+        /// An origin is used at most this often.
+        const MOST_DISTANCES: usize = 8;
+        let period = self.view.period;
+        let active = &self.training.active;
+        let warm_up = (2 * period).min(active.len() / 10);
+        let origins = self
+            .training
+            .spread(active[warm_up], self.effort.examples / 2);
+        let each = (self.effort.examples / origins.len()).clamp(1, MOST_DISTANCES);
+        let query = |at: usize| {
+            let share = scattered(3 * at);
+            let periods = match at % 7 {
+                0 => share * share * share,
+                1 => 1.0 + share * (LEARNED_PERIODS - 1) as f64,
+                _ => share,
+            };
+            Query {
+                origin: origins[at / each],
+                ahead: 1 + (periods * period as f64) as usize,
+            }
+        };
+        let count = usize::from(self.effort.has_networks()) * each * origins.len();
+        self.questions(linear, (0..count).map(query))
+    }
+
+    fn in_last_stretch(
+        &self,
+        linear: &LinearForecast,
+        ahead: impl Fn(usize) -> usize,
+    ) -> Questions {
+        let origins = self
+            .training
+            .spread(self.training.folds[FOLDS - 1].start, TRIALS);
+        let query = |(at, origin): (usize, usize)| Query {
+            origin,
+            ahead: ahead(at),
+        };
+        self.questions(linear, origins.into_iter().enumerate().map(query))
+    }
+
+    fn fit(&self, lessons: &Questions, mut table: Vec<f32>, width: usize) -> Fit {
+        if !self.training.shows_weekdays() {
+            table
+                .chunks_exact_mut(width)
+                .for_each(|inputs| inputs[FIRST_DAY_MARK..OWN_INPUTS].fill(0.0));
+        }
+        let example = |(at, query): (usize, &Query)| Example {
+            truth: self.values()[query.row()],
+            base: lessons.described.linear[at],
+            unit: lessons.described.units[at],
+            fold: self.training.fold_of(query.origin),
+        };
+        let lessons = Lessons {
+            table: &table,
+            width,
+            examples: &lessons
+                .queries
+                .iter()
+                .enumerate()
+                .map(example)
+                .collect::<Vec<_>>(),
+            limits: self.scope.channels[self.at].limits(),
+        };
+        lessons.fit(&MANNER, self.effort, self.at)
+    }
+
+    fn rivals(&self, questions: &Questions, ensemble: &Ensemble, table: &[f32]) -> Vec<Each> {
+        questions
+            .described
+            .rivals(ensemble, table, self.scope.channels[self.at].limits())
+    }
+
+    fn mean_error(&self, questions: &Questions, values: impl Iterator<Item = f32>) -> f32 {
+        let errors = questions
+            .queries
+            .iter()
+            .zip(values)
+            .map(|(query, value)| (self.values()[query.row()] - value).abs());
+        mean(errors) as f32
+    }
+
+    /// The mean error of the best rival.
+    fn error(&self, questions: &Questions, ensemble: &Ensemble, table: &[f32]) -> f32 {
+        let rivals = self.rivals(questions, ensemble, table);
+        let errors = (LINEAR..=ENSEMBLE)
+            .map(|rival| self.mean_error(questions, rivals.iter().map(|each| each[rival])));
+        errors.fold(f32::NAN, f32::min)
+    }
+
+    /// The conditional forecasts, and the better one's error on some `runs` in the last stretch.
+    fn conditional(
+        &self,
+        chosen: &[(usize, f32)],
+        lessons: &Questions,
+        runs: &Questions,
+    ) -> Option<(Conditional, f32)> {
+        if chosen.is_empty() {
+            return None;
+        }
+        let (channels, importances): (Vec<usize>, Vec<f32>) = chosen.iter().copied().unzip();
+        let period = self.view.period;
+        let covariates = Covariates::new(
+            &channels,
+            |other| self.training.tracks[other].values.clone(),
+            0,
+            period,
+        );
+        let table = covariates.table(&lessons.described, &lessons.queries);
+        let fit = self.fit(lessons, table, conditional::width(channels.len()));
+        let channel = (self.at, &self.scope.channels[self.at]);
+        let (expectation, folds) = Expectation::fit(channel, &channels, self.training, self.effort);
+        let [on_seen, on_unseen] = [&expectation, &folds[FOLDS - 1]].map(|expectation| {
+            let expected = covariates.expected(expectation, &self.training.calendar, &runs.queries);
+            let carried = |(query, [at_origin, ahead]): (&Query, [f32; 2])| {
+                with_errors_carried(
+                    ahead,
+                    [self.values()[query.origin] - at_origin, 0.0],
+                    query.ahead,
+                    period,
+                )
+            };
+            self.mean_error(runs, runs.queries.iter().zip(expected).map(carried))
+        });
+        let error = self.error(
+            runs,
+            &fit.without[FOLDS - 1],
+            &covariates.table(&runs.described, &runs.queries),
+        );
+        let conditional = Conditional {
+            expectation,
+            optimism: ((on_unseen + f32::EPSILON) / (on_seen + f32::EPSILON)).max(1.0),
+            importances,
+            ensemble: fit.ensemble,
+        };
+        Some((conditional, error.min(on_unseen)))
+    }
+
+    /// Forecasts in which the rivals are weighed by the trials that had ended by then.
+    fn trials(&self, questions: &Questions, ensemble: &Ensemble) -> Vec<Trial> {
+        let period = self.view.period;
+        let values = self.values();
+        let queries = &questions.queries;
+        let rivals = self.rivals(questions, ensemble, &questions.described.table);
+        let mut record = Record::default();
+        let mut ended = 0;
+        let trial = |(at, query): (usize, &Query)| {
+            while queries[ended].row() <= query.origin {
+                let rows_since = queries[ended].origin - queries[ended.saturating_sub(1)].origin;
+                record.fade(kept_after(rows_since as f32 / period as f32));
+                record.add(
+                    &rivals[ended].map(|value| values[queries[ended].row()] - value),
+                    1.0,
+                );
+                ended += 1;
+            }
+            let yesterday = query
+                .row()
+                .checked_sub(query.ahead.next_multiple_of(period));
+            Trial {
+                truth: values[query.row()],
+                forecast: weighed(&rivals[at], &record.weights(&rivals[at])),
+                last: values[query.origin],
+                yesterday: values[yesterday.unwrap_or(query.origin)],
+                repeats: questions.described.repeats[at],
+            }
+        };
+        queries.iter().enumerate().map(trial).collect()
+    }
+}
+
+/// The simulator's weight, from its held-out error and that of the best other forecast.
+fn simulated_share(simulated: f32, other: f32) -> f32 {
+    /// With a tenth more error, it gets a third of the weight.
+    const SHARPNESS: i32 = 7;
+    /// A smaller share is not worth running it for.
+    const LEAST: f32 = 0.15;
+    let share = 1.0 / (1.0 + (simulated / other).powi(SHARPNESS));
+    if share >= LEAST { share } else { 0.0 }
 }

@@ -62,20 +62,17 @@ impl World {
         beyond_note(&beyond)
     }
 
-    /// Fuses a course that `run` gives with some channels held, and runs it again so that the rest follows them.
-    pub(crate) fn fuse_course(
+    /// Fuses a course where it is not held. Returns the channels that were fused, and a note if the course lies outside what a
+    /// student knows.
+    pub(crate) fn fuse_bands(
         &self,
-        forced: Forced<'_>,
-        run: impl Fn(Forced<'_>) -> Course,
+        course: &mut Course,
+        is_held: &dyn Fn(usize, usize) -> bool,
         past: (&[Column], usize),
-    ) -> (Course, Option<String>) {
-        let mut first = run(forced);
+    ) -> (Vec<usize>, Option<String>) {
         let mut beyond = Vec::new();
-        let rows = first.bands[0].len();
-        let fusions = self.free_fusions(|at| (0..rows).all(|row| forced(at, row).is_some()));
-        if fusions.is_empty() {
-            return (first, None);
-        }
+        let rows = course.bands[0].len();
+        let fusions = self.free_fusions(|at| (0..rows).all(|row| is_held(at, row)));
         for (row, (fused, channel)) in
             (0..rows).flat_map(|row| fusions.iter().map(move |own| (row, own)))
         {
@@ -86,29 +83,47 @@ impl World {
                 (Some(row), Some(channel)) => {
                     let Band {
                         value, low, high, ..
-                    } = first.bands[channel][row];
+                    } = course.bands[channel][row];
                     [value, low, high]
                 }
                 _ => earlier(past, at, lag.saturating_sub(row).max(1)),
             };
-            if forced(*channel, row).is_none() {
+            if !is_held(*channel, row) {
                 let blend = fused.blend(answer(fused.places.0, 0), answer);
                 beyond.extend(blend.is_beyond.then_some(*fused));
-                first.bands[*channel][row] = band(&blend);
+                course.bands[*channel][row] = band(&blend);
             }
         }
-        let is_fused = |at: usize| fusions.iter().any(|(_, channel)| *channel == at);
+        (
+            fusions.iter().map(|(_, at)| *at).collect(),
+            beyond_note(&beyond),
+        )
+    }
+
+    /// Fuses a course that `run` gives with some channels held, and runs it again so that the rest follows them.
+    pub(crate) fn fuse_course(
+        &self,
+        forced: Forced<'_>,
+        run: impl Fn(Forced<'_>) -> Course,
+        past: (&[Column], usize),
+    ) -> (Course, Option<String>) {
+        let mut first = run(forced);
+        let (fused, beyond) =
+            self.fuse_bands(&mut first, &|at, row| forced(at, row).is_some(), past);
+        if fused.is_empty() {
+            return (first, None);
+        }
         let mut second = run(&|at, row| {
-            if is_fused(at) {
+            if fused.contains(&at) {
                 Some(first.bands[at][row].value)
             } else {
                 forced(at, row)
             }
         });
-        fusions
-            .iter()
-            .for_each(|(_, at)| second.bands[*at] = std::mem::take(&mut first.bands[*at]));
-        (second, beyond_note(&beyond))
+        for at in fused {
+            second.bands[at] = std::mem::take(&mut first.bands[at]);
+        }
+        (second, beyond)
     }
 
     /// What a channel should read, in standard deviations, and how far proven models have taken over. `recent` gives

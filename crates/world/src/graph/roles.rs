@@ -22,6 +22,11 @@ pub(crate) struct Declared {
 }
 
 impl Declared {
+    /// Whether the forecasts of other signals may rest on the future of one with this role, as they would on the weather.
+    pub(crate) fn is_covariate(self, role: Role) -> bool {
+        role == Role::Outside || self.is_input
+    }
+
     /// The role that follows without a look at the readings, if one does.
     pub(crate) fn role_of(self, signal: &Signal) -> Option<Role> {
         self.role.or(match Role::named(signal) {

@@ -115,10 +115,14 @@ impl Material {
             })
             .collect();
         let scale = |(at, (signal, part, values)): (usize, (usize, usize, Vec<f64>))| {
-            let channel = known
-                .get(at)
-                .cloned()
-                .unwrap_or_else(|| Channel::of((signal, &schema.signals[signal]), part, &values));
+            let channel = known.get(at).cloned().unwrap_or_else(|| {
+                Channel::of(
+                    (signal, &schema.signals[signal]),
+                    part,
+                    &values,
+                    schema.step,
+                )
+            });
             let track = channel.cleaned_track(&values);
             (channel, track)
         };

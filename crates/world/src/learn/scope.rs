@@ -12,7 +12,7 @@ use crate::graph::Declared;
 /// Which layers are learned. All but the default exist to measure what each layer is worth.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Layers {
-    /// The linear layers, the graph-to-graph models, the simulator's hidden layers and the trees.
+    /// The linear layers, the graph-to-graph models, the networks and the trees.
     #[default]
     All,
     /// The linear layers alone: the simulator is not trained on free runs.
@@ -28,6 +28,10 @@ pub enum Layers {
 impl Layers {
     pub(crate) fn has_links(self) -> bool {
         matches!(self, Self::All | Self::Links | Self::Paper)
+    }
+
+    pub(crate) fn has_networks(self) -> bool {
+        matches!(self, Self::All | Self::Links | Self::Trees)
     }
 
     pub(crate) fn has_trees(self) -> bool {

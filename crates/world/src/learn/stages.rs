@@ -90,8 +90,19 @@ impl Material {
             (free_runs, holidays) =
                 learn_simulator(&mut self.training, &scope, (&drivers, &neighbours), &kept);
             let training = &self.training;
-            let advance = progress.stage("Fitting forecasts", scope.due_count());
-            let forecasts = forecast::train(training, &drivers, &scope.due, &self.rhythm, &advance);
+            let is_covariate = |at: usize| {
+                let kept = models[at].as_ref().map(|model| &model.response);
+                let response = free_runs.responses[at].as_ref().or(kept);
+                response.is_some_and(|own| scope.declared[at].is_covariate(own.role))
+            };
+            let is_covariate: Vec<bool> = (0..models.len()).map(is_covariate).collect();
+            let forecasts = forecast::train(
+                (training, &self.rhythm),
+                &scope,
+                (&drivers, &neighbours),
+                &free_runs,
+                &is_covariate,
+            );
 
             let advance = progress.stage("Setting limits", scope.due_count());
             let mut watches = fit_watches(training, &scope, &neighbours, &drivers, &advance);

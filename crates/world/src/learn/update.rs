@@ -99,9 +99,9 @@ impl World {
             .enumerate()
             .filter(|(at, _)| newer.has_readings(*at))
             .for_each(|(at, (model, channel))| {
-                model.fill.update(at, &newer.training, share(at));
                 update_response(&mut model.response, channel, &newer.training, share(at));
                 channel.widen(&newer.training.tracks[at].all_readings());
+                model.fill.update((at, channel), &newer.training, share(at));
                 if options.accepts_faults {
                     model.watch.accept(at, &newer.training);
                 }

@@ -48,6 +48,18 @@ impl<'a> Regressor<'a> {
         }
     }
 
+    /// Writes its values at some rows.
+    pub(crate) fn gather<'b>(&self, rows: &[usize], out: impl Iterator<Item = &'b mut f32>) {
+        let (plus, lag) = self.plus;
+        let cells = out.zip(rows);
+        match self.minus {
+            Some((minus, other_lag)) => {
+                cells.for_each(|(out, row)| *out = plus[row - lag] - minus[row - other_lag])
+            }
+            None => cells.for_each(|(out, row)| *out = plus[row - lag]),
+        }
+    }
+
     fn reach(&self) -> usize {
         self.plus.1.max(self.minus.map_or(0, |minus| minus.1))
     }
@@ -205,6 +217,18 @@ impl Gram {
             size: kept.len(),
             sums: rows.collect(),
         }
+    }
+
+    /// The sums with one of the regressors as the target, or with a target that is zero throughout.
+    pub(crate) fn with_target(&self, regressor: Option<usize>) -> Self {
+        let mut gram = self.clone();
+        let last = self.size - 1;
+        for (column, sum) in gram.sums[last * self.size / 2..].iter_mut().enumerate() {
+            let product =
+                |at: usize| self.get(at + 1, if column == last { at + 1 } else { column });
+            *sum = regressor.map_or(0.0, product) as f32;
+        }
+        gram
     }
 
     /// The fit on the `used` regressors, each pulled toward zero by `penalty` times its own variance.

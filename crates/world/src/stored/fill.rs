@@ -2,28 +2,67 @@
 
 use gemelo_series::stored::Part;
 use gemelo_series::{frozen, stored};
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::Gram;
-use crate::fill::{corrector, evidence, level};
+use super::expectation::{Expectation, LevelModel};
+use super::{Gram, expectation};
+use crate::fill::{copies, corrector, evidence};
 use crate::linear::equation;
 use crate::trees;
 
-/// For each channel, its equation, its level and the trees that correct them.
-#[derive(Serialize, Deserialize)]
+/// For each channel, its equation, its expectation and the trees that correct them.
+#[derive(Default, Serialize, Deserialize)]
 pub struct FillPart {
     pub(super) models: Vec<FillModel>,
+    /// For each of the graph part's accuracies, the error of a plain regression. Version 1 has none.
+    pub(super) baselines: Vec<Option<f64>>,
+}
+
+/// A channel in version 1, whose expectation is its level alone.
+#[derive(Deserialize)]
+pub(super) struct FillModelV1 {
+    equation: EquationModel,
+    level: LevelModel,
+    watched: Vec<Option<usize>>,
+    correctors: [Corrector; 2],
+}
+
+impl From<FillModelV1> for FillModel {
+    fn from(old: FillModelV1) -> Self {
+        Self {
+            equation: old.equation,
+            expectation: Expectation {
+                level: old.level,
+                curves: None,
+            },
+            watched: old.watched,
+            correctors: old.correctors,
+            copies: Vec::new(),
+        }
+    }
 }
 
 impl Part for FillPart {
     const NAME: &'static str = "fill";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+
+    fn decode<'de, D: Deserializer<'de>>(version: u32, decoder: D) -> Result<Self, D::Error> {
+        match version {
+            1 => Vec::<FillModelV1>::deserialize(decoder).map(|models| Self {
+                models: models.into_iter().map(Into::into).collect(),
+                baselines: Vec::new(),
+            }),
+            2 => Self::deserialize(decoder),
+            _ => Err(D::Error::custom("unknown version")),
+        }
+    }
 
     fn check_constants() {
+        expectation::check_constants();
         frozen! {
             equation::NEAR_LAGS => 5,
             equation::LONGEST_DAY => 150,
-            level::MEMORIES => [3.0, 24.0],
             evidence::RIVALS => 7,
             evidence::LEVEL => 2,
             evidence::WATCHED => 10,
@@ -42,10 +81,12 @@ impl Part for FillPart {
 stored! {
     pub(super) struct FillModel for crate::fill::FillModel {
         equation: EquationModel,
-        level: LevelModel,
+        expectation: Expectation,
         watched: Vec<Option<usize>>,
         correctors: [Corrector; 2],
+        copies: Vec<Duplicate>,
     };
+    struct Duplicate for copies::Duplicate { channel: usize, offset: f32, slope: f32, reach: f32 };
 
     struct EquationModel for equation::EquationModel {
         inputs: Vec<Input>,
@@ -55,13 +96,6 @@ stored! {
         sums: Gram,
     };
     struct Input for equation::Input { channel: usize, lag: usize, is_change: bool };
-
-    struct LevelModel for level::LevelModel {
-        neighbours: Vec<usize>,
-        remembered: usize,
-        sums: [Gram; 2],
-        penalty: f64,
-    };
 
     struct Corrector for corrector::Corrector { classes: [Class; 6], forests: [[Forest; 2]; 3] };
     struct Class for corrector::Class {

@@ -50,8 +50,8 @@ struct DesignInWords {
 #[derive(Deserialize)]
 struct Model {
     drivers: graph::Drivers,
-    fill: fill::FillModel,
-    forecast: forecast::ForecastModel,
+    fill: fill::FillModelV1,
+    forecast: forecast::LinearForecast,
     watch: watch::Watch,
     response: ResponseV1,
     former: Option<ResponseV1>,
@@ -67,6 +67,7 @@ impl Format1World {
                 grid: self.grid,
                 rhythm: self.rhythm,
                 channels: self.channels,
+                days_of_pausing: Vec::new(),
             },
             design: DesignPart {
                 design: self.design.typed(changes),
@@ -80,8 +81,8 @@ impl Format1World {
                 held_out_from: self.held_out_from,
                 scored_horizon: self.scored_horizon,
             },
-            fill: FillPart { models: Vec::new() },
-            forecast: ForecastPart { models: Vec::new() },
+            fill: FillPart::default(),
+            forecast: ForecastPart::default(),
             simulator: SimulatorPartV1::default().into(),
             watch: WatchPart {
                 watches: Vec::new(),
@@ -91,8 +92,8 @@ impl Format1World {
         parts.simulator.bridges = self.bridges;
         for model in self.models {
             parts.graph.drivers.push(model.drivers);
-            parts.fill.models.push(model.fill);
-            parts.forecast.models.push(model.forecast);
+            parts.fill.models.push(model.fill.into());
+            parts.forecast.models.push(model.forecast.into());
             parts.watch.watches.push(model.watch);
             parts.simulator.responses.push(model.response.into());
             parts

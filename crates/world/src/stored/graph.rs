@@ -41,6 +41,6 @@ stored! {
         gaps: Option<Score>,
         outage: Option<Score>,
         forecast: Option<Score>,
-    } without [free_run];
+    } without [free_run, outage_by_regression, forecast_by_repetition];
     pub(super) struct Score for crate::Score { error: f64, naive: f64 };
 }

@@ -3,6 +3,7 @@
 //! docs/twin-file.md says how to change one.
 
 mod design;
+mod expectation;
 mod fill;
 mod forecast;
 mod format1;
@@ -15,6 +16,7 @@ mod watch;
 
 use gemelo_series::stored;
 use gemelo_series::stored::Stored;
+use rayon::prelude::*;
 
 pub use design::DesignPart;
 pub use fill::FillPart;
@@ -57,6 +59,11 @@ impl Stored<World> for WorldParts {
                 grid: Stored::store(&world.grid),
                 rhythm: Stored::store(&world.rhythm),
                 channels: Stored::store(&world.channels),
+                days_of_pausing: world
+                    .channels
+                    .iter()
+                    .map(|own| own.day_of_pausing)
+                    .collect(),
             },
             design: DesignPart {
                 design: Stored::store(&world.design),
@@ -72,9 +79,19 @@ impl Stored<World> for WorldParts {
             },
             fill: FillPart {
                 models: of_each_model(world, |model| &model.fill),
+                baselines: world
+                    .accuracy
+                    .iter()
+                    .map(|own| own.outage_by_regression)
+                    .collect(),
             },
             forecast: ForecastPart {
                 models: of_each_model(world, |model| &model.forecast),
+                baselines: world
+                    .accuracy
+                    .iter()
+                    .map(|own| own.forecast_by_repetition)
+                    .collect(),
             },
             simulator: SimulatorPart {
                 responses: of_each_model(world, |model| &model.response),
@@ -132,6 +149,9 @@ impl Stored<World> for WorldParts {
             bridges: self.simulator.bridges.restore()?,
             fusion: Vec::new(),
         };
+        for (channel, day) in world.channels.iter_mut().zip(self.schema.days_of_pausing) {
+            channel.day_of_pausing = day;
+        }
         world.design.roles = self.design.roles.restore()?;
         for (accuracy, score) in world
             .accuracy
@@ -140,6 +160,12 @@ impl Stored<World> for WorldParts {
         {
             accuracy.free_run = score.restore()?;
         }
+        for (accuracy, error) in world.accuracy.iter_mut().zip(self.fill.baselines) {
+            accuracy.outage_by_regression = error;
+        }
+        for (accuracy, error) in world.accuracy.iter_mut().zip(self.forecast.baselines) {
+            accuracy.forecast_by_repetition = error;
+        }
         if self.simulator.is_from_version_1 {
             simulator_v1::complete(&mut world);
         }
@@ -147,13 +173,14 @@ impl Stored<World> for WorldParts {
     }
 }
 
-fn of_each_model<Working, S: Stored<Working>>(
+/// The copies are made by the threads that learned, which reuse the memory that they have just freed.
+fn of_each_model<Working, S: Stored<Working> + Send>(
     world: &World,
-    field: impl Fn(&Model) -> &Working,
+    field: impl Fn(&Model) -> &Working + Sync,
 ) -> Vec<S> {
     world
         .models
-        .iter()
+        .par_iter()
         .map(|model| S::store(field(model)))
         .collect()
 }
@@ -163,6 +190,6 @@ fn exactly<Item>(count: usize, items: Vec<Item>) -> Option<impl Iterator<Item = 
 }
 
 stored! {
-    /// The fill, simulator and watch parts all hold this, so a change to it is a change to all three.
+    /// The fill, forecast, simulator and watch parts all hold this, so a change to it is a change to each.
     struct Gram for crate::numeric::Gram { size: usize, sums: Vec<f32> };
 }

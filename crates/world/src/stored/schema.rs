@@ -2,7 +2,8 @@
 
 use gemelo_series::stored;
 use gemelo_series::stored::{Microseconds, Part, Signal};
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::data;
 
@@ -13,11 +14,27 @@ pub struct SchemaPart {
     pub(super) grid: Grid,
     pub(super) rhythm: Rhythm,
     pub(super) channels: Vec<Channel>,
+    /// For each channel, the rows in a day if it pauses at night. Version 1 has none.
+    pub(super) days_of_pausing: Vec<Option<usize>>,
 }
 
 impl Part for SchemaPart {
     const NAME: &'static str = "schema";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+
+    fn decode<'de, D: Deserializer<'de>>(version: u32, decoder: D) -> Result<Self, D::Error> {
+        match version {
+            1 => Deserialize::deserialize(decoder).map(|(schema, grid, rhythm, channels)| Self {
+                schema,
+                grid,
+                rhythm,
+                channels,
+                days_of_pausing: Vec::new(),
+            }),
+            2 => Self::deserialize(decoder),
+            _ => Err(D::Error::custom("unknown version")),
+        }
+    }
 }
 
 stored! {
@@ -46,5 +63,5 @@ stored! {
         is_share: bool,
         is_count: bool,
         is_averaged: bool,
-    };
+    } without [day_of_pausing];
 }

@@ -4,10 +4,13 @@
 mod accept;
 mod control;
 mod edit;
+mod expectation;
 mod faults;
 mod fill;
 mod forecast;
+mod given;
 mod learn;
+mod ordinary;
 mod relearn;
 mod repair;
 mod rooms;
@@ -70,6 +73,37 @@ fn judge(estimates: &Estimates, truth: &History, name: &str) -> (f64, f64) {
         error / pairs.len() as f64,
         inside as f64 / pairs.len() as f64,
     )
+}
+
+/// The first so many hours of a history.
+fn first_hours(history: &History, hours: usize) -> History {
+    history.during(|time| time < START + Span::HOUR * hours as i64)
+}
+
+/// A history whose readings of one signal are missing in the rows that pass the test.
+fn hiding(history: &History, name: &str, is_hidden: impl Fn(usize) -> bool) -> History {
+    let mut history = history.clone();
+    let series = history.series.iter_mut().find(|series| series.name == name);
+    for (row, value) in series.unwrap().values.iter_mut().enumerate() {
+        if is_hidden(row) {
+            *value = f64::NAN;
+        }
+    }
+    history
+}
+
+/// A daily wave between -1 and 1.
+fn daily(hour: usize) -> f64 {
+    (hour as f64 * std::f64::consts::TAU / 24.0).sin()
+}
+
+/// A series around 0, with a standard deviation near 1, that remembers about so many rows.
+fn wandering(seed: u64, count: usize, rows: f64) -> Vec<f64> {
+    let step = |level: &mut f64, draw: f64| {
+        *level += (draw - 0.5) * (24.0 / rows).sqrt() - *level / rows;
+        Some(*level)
+    };
+    noise(seed, count).into_iter().scan(0.0, step).collect()
 }
 
 /// Uniform from 0 to 1.

@@ -43,11 +43,11 @@ fn each_part_has_the_bytes_of_its_version() {
     let pins: Vec<String> = (0..twins[0].len()).map(pin).collect();
     let expected = [
         "provenance 1: 7574b5aa 633eb39c 7574b5aa",
-        "schema 1: 04f4e57b 190234d1 04f4e57b",
+        "schema 2: 54bc6cee d6b7434f 54bc6cee",
         "design 2: c4a54d90 7b74edf6 c4a54d90",
         "graph 1: a8078173 8f55bfd3 a8078173",
-        "fill 1: 956c97f8 56584004 956c97f8",
-        "forecast 1: b28129d1 a6c0b42f b28129d1",
+        "fill 2: 1a149f30 c70b3d15 1a149f30",
+        "forecast 2: 73f70d5a 6fcb8854 73f70d5a",
         "simulator 2: ce99bff4 61c88484 ce99bff4",
         "watch 1: cfc4db51 d2b8c2ef cfc4db51",
         "habits 1: 8ba69bd6 891fa2d5 8ba69bd6",
@@ -81,11 +81,11 @@ fn each_part_has_the_fields_and_variants_of_its_version() {
     ];
     let expected = [
         "provenance 1: 0574c01e",
-        "schema 1: 9000ed57",
+        "schema 2: 4810fbe5",
         "design 2: 1eb27e85",
         "graph 1: 12829c82",
-        "fill 1: 80269ba5",
-        "forecast 1: 1ffbe8b1",
+        "fill 2: 437f148f",
+        "forecast 2: da2a57cb",
         "simulator 2: a44930f3",
         "watch 1: da576d5d",
         "habits 1: ab21e1e1",

@@ -29,7 +29,12 @@ fn history(random: &mut impl RngExt) -> (Training, Vec<Channel>) {
             .map(|_| random.random_range(-1.0..1.0))
             .collect();
         let series = Series::numbers("x", grid.times().into_iter().zip(values.clone()));
-        channels.push(Channel::of((at, &Signal::of(&series)), 0, &values));
+        channels.push(Channel::of(
+            (at, &Signal::of(&series)),
+            0,
+            &values,
+            gemelo_series::Span::HOUR,
+        ));
         tracks.push(channels[at].track(&values));
     }
     let calendar = Rhythm::of(&TimeZone::UTC, grid.step, grid.rows).calendar(grid);

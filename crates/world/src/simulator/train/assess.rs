@@ -43,7 +43,7 @@ pub(super) fn held_out(
     origins: &Origins,
 ) -> Vec<Option<Verdict>> {
     let simulated: Vec<&Response> = responses.iter().filter(|own| is_simulated(own)).collect();
-    let starts: Vec<usize> = origins.held_out().concat();
+    let starts: Vec<usize> = origins.held_out_for(simulated.len()).concat();
     let starts: Vec<usize> = starts.into_iter().map(|at| origins.all[at]).collect();
     let (replay, nodes) = Replay::new(&simulated, cast.scope.channels, training, &starts);
     let trial = |number: usize| {

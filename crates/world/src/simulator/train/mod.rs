@@ -110,14 +110,17 @@ pub(crate) fn train(
 
     steady::steady(&mut responses, training, scope);
 
-    let finished = |at: usize| {
-        scope.due[at].then(|| Response {
-            uses: assess::uses(at, &responses, training, cast, &origins),
-            ..responses[at].clone()
+    let uses =
+        |at: usize| scope.due[at].then(|| assess::uses(at, &responses, training, cast, &origins));
+    let uses: Vec<_> = (0..responses.len()).into_par_iter().map(uses).collect();
+    let finished = |(response, uses): (Response, Option<_>)| {
+        Some(Response {
+            uses: uses?,
+            ..response
         })
     };
     FreeRuns {
-        responses: (0..responses.len()).into_par_iter().map(finished).collect(),
+        responses: responses.into_iter().zip(uses).map(finished).collect(),
         scores: verdicts
             .iter()
             .map(|own| Some(own.as_ref()?.score))

@@ -14,6 +14,8 @@ const ROWS: Range<usize> = 4..96;
 const MOST_ORIGINS: usize = 1024;
 /// The batches of runs by which a response is judged.
 const JUDGED_BATCHES: usize = 3;
+/// Rows times channels in the runs of a whole system, which bounds their tapes to 16 MB.
+pub(super) const MOST_CELLS: usize = 1 << 18;
 /// The rows that a run's first features look back.
 const LEAD: usize = 3;
 
@@ -49,6 +51,15 @@ impl Origins {
     /// Batches from the last fold. None if it is too short for a run.
     pub(super) fn held_out(&self) -> Vec<Batch> {
         Self::spread_over(self.first_held_out..self.all.len(), JUDGED_BATCHES)
+    }
+
+    /// As many such batches as a run of this many channels at once has room for.
+    pub(super) fn held_out_for(&self, channels: usize) -> Vec<Batch> {
+        let batches = MOST_CELLS / (channels * self.rows).max(1);
+        Self::spread_over(
+            self.first_held_out..self.all.len(),
+            batches.clamp(1, JUDGED_BATCHES),
+        )
     }
 
     /// Batches from the whole history.

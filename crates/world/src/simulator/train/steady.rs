@@ -5,7 +5,7 @@
 //! runs, and a response that does worse there than its own mean would is calmed until it does not.
 
 use super::assess::is_simulated;
-use super::origins::Origins;
+use super::origins::{MOST_CELLS, Origins};
 use crate::data::Training;
 use crate::learn::Scope;
 
@@ -14,8 +14,6 @@ use crate::simulator::run::Replay;
 
 /// Just over a day of minutes, and at most a quarter of the history.
 const MOST_ROWS: usize = 1536;
-/// Rows times channels, which bounds a run's tape to 16 MB.
-const MOST_CELLS: usize = 1 << 18;
 /// The mean has a squared error of 1, and a faithful run that is merely out of step has one of 2.
 const MOST_ERROR: f32 = 2.0;
 /// Each round triples the pull toward the mean, from two rows' worth over the whole run to at most this.

@@ -50,28 +50,31 @@ impl Trainer<'_> {
         trained: &[usize],
         work: impl Fn(Group<'_>) -> Vec<Outcome> + Sync,
     ) {
-        let of_group = |members: &Vec<usize>| {
-            let members: Vec<&Response> = members.iter().map(|at| &responses[*at]).collect();
-            let (replay, nodes) =
-                Replay::new(&members, self.channels, self.training, &self.origins.all);
-            let response = |at: &usize| trained.binary_search(at).ok().map(|_| &responses[*at]);
-            work(Group {
-                trained: replay.channels[..nodes.len()]
-                    .iter()
-                    .map(response)
-                    .collect(),
-                replay,
-                nodes,
-            })
-        };
-        let groups = groups::groups(responses, trained);
-        let outcomes: Vec<Outcome> = groups
-            .par_iter()
-            .with_max_len(1)
-            .flat_map_iter(of_group)
-            .collect();
-        for (at, response) in outcomes {
-            responses[at] = response;
+        /// Groups are trained this many at a time, since each holds a copy of its responses until it is stored.
+        const GROUPS_AT_A_TIME: usize = 32;
+        for groups in groups::groups(responses, trained).chunks(GROUPS_AT_A_TIME) {
+            let of_group = |members: &Vec<usize>| {
+                let members: Vec<&Response> = members.iter().map(|at| &responses[*at]).collect();
+                let (replay, nodes) =
+                    Replay::new(&members, self.channels, self.training, &self.origins.all);
+                let response = |at: &usize| trained.binary_search(at).ok().map(|_| &responses[*at]);
+                work(Group {
+                    trained: replay.channels[..nodes.len()]
+                        .iter()
+                        .map(response)
+                        .collect(),
+                    replay,
+                    nodes,
+                })
+            };
+            let outcomes: Vec<Outcome> = groups
+                .par_iter()
+                .with_max_len(1)
+                .flat_map_iter(of_group)
+                .collect();
+            for (at, response) in outcomes {
+                responses[at] = response;
+            }
         }
     }
 

@@ -1,24 +1,18 @@
-//! A channel's level from its neighbours' levels. Unlike the dynamics it does not drift, however long the hole.
+//! The linear part of an expectation: a regression on the neighbours' levels, kept as sums.
 
-use std::ops::Range;
-
-use super::Form;
-use super::evidence::Scene;
+use super::inputs::{Inputs, MEMORIES};
+use super::{Levels, Surroundings};
 use crate::data::{Calendar, FOLDS, Track, Training};
+use crate::numeric::{Folded, Gram, Regressor, narrowed};
 use crate::soundness::Size;
-
-use crate::numeric::{Folded, Gram, Regressor, memory};
 
 /// Stretches of the history that are weighted by their age.
 const PARTS: usize = 6 * FOLDS;
 /// The share of the history over which the weights of the recent fit halve.
 const RECENT_SHARE: f64 = 0.04;
 const PENALTIES: [f64; 7] = [1e-4, 1e-3, 3e-3, 1e-2, 3e-2, 0.1, 0.3];
-/// The first few neighbours also take part through their recent means, over these many rows.
-pub(crate) const MEMORIES: [f32; 2] = [3.0, 24.0];
-const REMEMBERED: usize = 6;
-/// In a hole longer than this a neighbour's estimate adds nothing, and the regression is solved without it.
-const LONG_HOLE: usize = 96;
+/// A neighbour is told from the others with this penalty, which keeps near copies from being played off.
+const STAND_IN_PENALTY: f64 = 1e-2;
 
 /// Sums from which the regression can be solved for whichever neighbours are present.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,13 +29,12 @@ pub(crate) struct LevelModel {
 impl LevelModel {
     /// Fits on the whole history, and once without each fold.
     pub(super) fn fit(
-        channel: usize,
         neighbours: &[usize],
+        inputs: &Inputs<'_>,
+        target: &Track,
         training: &Training,
     ) -> (Self, Vec<Self>) {
-        let remembered = neighbours.len().min(REMEMBERED);
-        let inputs = Inputs::new(neighbours, remembered, &|other| &training.tracks[other]);
-        let target = &training.tracks[channel];
+        let remembered = inputs.remembered();
         let mut columns = inputs.regressors(&training.calendar);
         let all: Vec<usize> = (0..columns.len()).collect();
         columns.push(Regressor::level(&target.values, 0));
@@ -107,48 +100,10 @@ impl LevelModel {
         )
     }
 
-    /// The level at every row of a scene.
-    pub(super) fn estimate(&self, scene: &Scene<'_, '_>) -> Levels {
-        let rows = scene.calendar.rows();
-        let mut absent = vec![0u64; rows];
-        for (at, other) in self.neighbours.iter().enumerate() {
-            for hole in &(scene.tracks)(*other).holes {
-                absent[useless_part(hole, rows, scene.form)]
-                    .iter_mut()
-                    .for_each(|absent| *absent |= 1 << at);
-            }
-        }
-        self.estimate_without(&absent, scene.tracks, scene.calendar)
-    }
-
-    /// The level over the history that it is learned from, without the neighbours that pass the test.
-    pub(super) fn estimate_apart(
-        &self,
-        is_absent: impl Fn(usize) -> bool,
-        training: &Training,
-    ) -> Levels {
-        let absent = self
-            .neighbours
-            .iter()
-            .enumerate()
-            .map(|(at, other)| u64::from(is_absent(*other)) << at)
-            .sum();
-        self.estimate_without(
-            &vec![absent; training.calendar.rows()],
-            &|other| &training.tracks[other],
-            &training.calendar,
-        )
-    }
-
-    /// `absent` has, for each row, a bit for each neighbour that is not to be used.
-    fn estimate_without<'a>(
-        &self,
-        absent: &[u64],
-        tracks: &dyn Fn(usize) -> &'a Track,
-        calendar: &Calendar,
-    ) -> Levels {
-        let inputs = Inputs::new(&self.neighbours, self.remembered, tracks);
-        let columns = inputs.regressors(calendar);
+    /// The regression at every row, solved for the neighbours that are present there.
+    pub(super) fn estimate(&self, inputs: &Inputs<'_>, around: &Surroundings<'_, '_>) -> Levels {
+        let absent = around.absent;
+        let columns = inputs.regressors(around.calendar);
         let [mut lasting, mut recent, mut errors] = [(); 3].map(|()| vec![0.0; absent.len()]);
         let mut start = 0;
         for run in absent.chunk_by(|a, b| a == b) {
@@ -163,20 +118,22 @@ impl LevelModel {
             }
             start += run.len();
         }
+
         let values = lasting
             .iter()
             .zip(&recent)
-            .map(|(lasting, recent)| (lasting + recent) / 2.0)
+            .map(|(lasting, recent)| lasting.midpoint(*recent))
             .collect();
         Levels {
             values,
+            linear: lasting.clone(),
             lasting,
             errors,
         }
     }
 
     /// The regressors that remain with only the neighbours at the positions that pass the test.
-    fn columns(&self, is_used: impl Fn(usize) -> bool) -> Vec<usize> {
+    pub(super) fn columns(&self, is_used: impl Fn(usize) -> bool) -> Vec<usize> {
         let owner = |column: usize| match column.checked_sub(self.neighbours.len()) {
             None => Some(column),
             Some(memory) => Some(memory / MEMORIES.len()).filter(|owner| *owner < self.remembered),
@@ -186,11 +143,23 @@ impl LevelModel {
             .collect()
     }
 
+    /// Each regressor that is lost with the neighbours that fail the test, and its fit on those that remain.
+    pub(super) fn stand_ins(&self, is_used: impl Fn(usize) -> bool) -> Vec<(usize, Vec<f32>)> {
+        let used = self.columns(is_used);
+        let lost = (0..self.sums[0].regressors()).filter(|column| !used.contains(column));
+        let fit = |column: usize| {
+            self.sums[0]
+                .with_target(Some(column))
+                .ridge(&used, STAND_IN_PENALTY)
+        };
+        lost.map(|column| (column, narrowed(fit(column)))).collect()
+    }
+
     fn error(&self, fit: &[f64]) -> f64 {
         (self.sums[0].error(fit) / self.sums[0].weight().max(1e-9)).sqrt()
     }
 
-    fn lasting_fit(&self) -> Vec<f64> {
+    pub(super) fn lasting_fit(&self) -> Vec<f64> {
         self.sums[0].ridge(&self.columns(|_| true), self.penalty)
     }
 
@@ -212,20 +181,38 @@ impl LevelModel {
     }
 
     /// Folds in newer history that makes up this share of all rows, weighted by age as in fitting.
-    pub(super) fn update(&mut self, channel: usize, training: &Training, share: f64) {
-        let inputs = Inputs::new(&self.neighbours, self.remembered, &|other| {
-            &training.tracks[other]
-        });
-        let mut columns = inputs.regressors(&training.calendar);
-        columns.push(Regressor::level(&training.tracks[channel].values, 0));
-        let (scales, _) = robust_scales(&columns, &training.tracks[channel]);
-        let newer = Gram::of(&columns, &scales, 0..scales.len());
-        self.sums[0].absorb(&newer, (1.0 + share / 0.02).ln() / 51f64.ln());
-        self.sums[1].absorb(&newer, (1.0 - 0.5f64.powf(share / RECENT_SHARE)).min(0.98));
+    pub(super) fn update(
+        &mut self,
+        inputs: &Inputs<'_>,
+        target: &Track,
+        calendar: &Calendar,
+        share: f64,
+    ) {
+        let newer = robust_sums(inputs, target, calendar);
+        for (sums, weight) in self.sums.iter_mut().zip(weights_of_newer(share)) {
+            sums.absorb(&newer, weight);
+        }
+    }
+
+    /// The fit to some `errors` on such newer history, where the errors on the older history were zero.
+    pub(super) fn line_through_newer(
+        &self,
+        inputs: &Inputs<'_>,
+        errors: &Track,
+        calendar: &Calendar,
+        share: f64,
+    ) -> Vec<f64> {
+        let [lasting, recent] = weights_of_newer(share);
+        let mut sums = self.sums[0].with_target(None);
+        sums.absorb(
+            &robust_sums(inputs, errors, calendar),
+            lasting.midpoint(recent),
+        );
+        sums.ridge_on_all(self.penalty)
     }
 
     /// How far the levels of an earlier version of this model typically lie from this one's.
-    pub(super) fn distance(&self, earlier: &Self) -> Option<f64> {
+    pub(crate) fn distance(&self, earlier: &Self) -> Option<f64> {
         let present_error = self.error(&self.lasting_fit());
         (self.neighbours == earlier.neighbours
             && self.sums[0].regressors() == earlier.sums[0].regressors())
@@ -246,57 +233,19 @@ impl LevelModel {
     }
 }
 
-/// A channel's level at each row.
-pub(super) struct Levels {
-    /// Halfway between what the whole history and what its end would say.
-    pub(super) values: Vec<f32>,
-    /// What the whole history alone would say.
-    pub(super) lasting: Vec<f32>,
-    /// The usual error with the neighbours that are present.
-    pub(super) errors: Vec<f32>,
+/// The weight of newer history that makes up this share of all rows, in the lasting sums and in the recent ones.
+fn weights_of_newer(share: f64) -> [f64; 2] {
+    [
+        (1.0 + share / 0.02).ln() / 51f64.ln(),
+        (1.0 - 0.5f64.powf(share / RECENT_SHARE)).min(0.98),
+    ]
 }
 
-/// The rows of a neighbour's hole in which its estimate is too weak to use.
-fn useless_part(hole: &Range<usize>, rows: usize, form: Form) -> Range<usize> {
-    match form {
-        Form::Whole if hole.len() > LONG_HOLE || hole.len() == rows => hole.clone(),
-        Form::Whole => 0..0,
-        Form::Live if hole.start == 0 => hole.clone(),
-        Form::Live => (hole.start + LONG_HOLE / 2).min(hole.end)..hole.end,
-    }
-}
-
-/// The series from which the regressors are made.
-struct Inputs<'a> {
-    values: Vec<&'a [f32]>,
-    memories: Vec<Vec<f32>>,
-}
-
-impl<'a> Inputs<'a> {
-    fn new(neighbours: &[usize], remembered: usize, tracks: &dyn Fn(usize) -> &'a Track) -> Self {
-        let values: Vec<&[f32]> = neighbours
-            .iter()
-            .map(|other| tracks(*other).values.as_slice())
-            .collect();
-        Self {
-            memories: values[..remembered]
-                .iter()
-                .flat_map(|values| MEMORIES.map(|rows| memory(values, rows)))
-                .collect(),
-            values,
-        }
-    }
-
-    fn regressors<'b>(&'b self, calendar: &'b Calendar) -> Vec<Regressor<'b>> {
-        let recent = self.memories.iter().enumerate().map(|(at, memory)| {
-            Regressor::level(memory, 0).minus(self.values[at / MEMORIES.len()], 0)
-        });
-        let levels = self.values.iter().map(|values| Regressor::level(values, 0));
-        levels
-            .chain(recent)
-            .chain(calendar.waves.iter().map(|wave| Regressor::level(wave, 0)))
-            .collect()
-    }
+fn robust_sums(inputs: &Inputs<'_>, target: &Track, calendar: &Calendar) -> Gram {
+    let mut columns = inputs.regressors(calendar);
+    columns.push(Regressor::level(&target.values, 0));
+    let (scales, _) = robust_scales(&columns, target);
+    Gram::of(&columns, &scales, 0..scales.len())
 }
 
 /// Scales under which large errors count for less, which brings a fit nearer to the median; and the unscaled sums.

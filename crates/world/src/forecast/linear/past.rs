@@ -25,7 +25,7 @@ pub(crate) fn remembered_rows(rhythm: &Rhythm) -> usize {
 
 /// A channel split into its daily shape and the rest.
 pub(crate) struct Past<'a> {
-    pub(super) values: &'a [f32],
+    pub(crate) values: &'a [f32],
     /// The values less the reference shape as it stood a day earlier, and their running sums.
     rest: Vec<f32>,
     sums: Sums,
@@ -42,7 +42,7 @@ pub(crate) struct Past<'a> {
 
 /// The regressors for one origin and distance. With no weights, the forecast is `centre`: the last value,
 /// moved along the daily shape.
-pub(super) struct Features {
+pub(crate) struct Features {
     pub(super) centre: f32,
     pub(super) values: Vec<f32>,
 }
@@ -103,7 +103,7 @@ impl<'a> Past<'a> {
         }
     }
 
-    pub(super) fn cycle(&self) -> usize {
+    fn cycle(&self) -> usize {
         self.day.filter(|day| *day > 1).unwrap_or(USUAL_CYCLE)
     }
 
@@ -139,7 +139,7 @@ impl<'a> Past<'a> {
     }
 
     /// The features that do not depend on the distance. [`Past::look_ahead`] sets the others.
-    pub(super) fn at_origin(&self, origin: usize) -> Features {
+    pub(crate) fn at_origin(&self, origin: usize) -> Features {
         let cycle = self.cycle();
         let last = self.rest[origin];
         let mut values = Vec::with_capacity(64);
@@ -195,7 +195,7 @@ impl<'a> Past<'a> {
 
     /// Its value at the time of day `ahead` of the origin, if on each of the last seven days it rested at the same end of
     /// its range then, far from its usual level. Solar power at night is that, however sunny the afternoon was.
-    pub(super) fn resting_value(
+    pub(crate) fn resting_value(
         &self,
         origin: usize,
         ahead: usize,
@@ -212,7 +212,7 @@ impl<'a> Past<'a> {
             && channel.is_at_an_end(value)
             && earlier
                 .into_iter()
-                .all(|reading| (reading - value).abs() < 0.02);
+                .all(|reading| (reading - value).abs() < RESTING);
         is_resting.then_some(value)
     }
 
@@ -225,13 +225,16 @@ impl<'a> Past<'a> {
     }
 }
 
+/// A signal rests while it stays within this many standard deviations.
+pub(crate) const RESTING: f32 = 0.02;
+
 /// Which of `parts` equal parts of the day a time of day falls in.
 pub(super) fn part_of_day(time_of_day: f32, parts: usize) -> usize {
     (time_of_day * parts as f32 + 1e-3) as usize % parts
 }
 
 /// The last row up to `origin` that lies a whole number of cycles before the row `ahead` of it.
-pub(super) fn latest(origin: usize, ahead: usize, cycle: usize) -> Option<usize> {
+fn latest(origin: usize, ahead: usize, cycle: usize) -> Option<usize> {
     (origin + ahead).checked_sub(ahead.next_multiple_of(cycle))
 }
 
@@ -255,10 +258,10 @@ fn cyclic_memory(values: &[f32], cycle: usize, cycles: f32) -> Vec<f32> {
 }
 
 /// Running sums, from which the mean of any window follows at once.
-struct Sums(Vec<f64>);
+pub(crate) struct Sums(Vec<f64>);
 
 impl Sums {
-    fn of(values: &[f32]) -> Self {
+    pub(crate) fn of(values: &[f32]) -> Self {
         let running = values.iter().scan(0.0, |sum, value| {
             *sum += f64::from(*value);
             Some(*sum)
@@ -267,7 +270,7 @@ impl Sums {
     }
 
     /// The mean of up to `rows` rows that end with `last`.
-    fn mean(&self, last: usize, rows: usize) -> f32 {
+    pub(crate) fn mean(&self, last: usize, rows: usize) -> f32 {
         let rows = rows.min(last + 1);
         (self.0[last + 1] - self.0[last + 1 - rows]) as f32 / rows as f32
     }
