@@ -31,7 +31,8 @@ impl Server {
     /// Starts it, and waits until it listens.
     pub(crate) fn listening(command: &mut Command, port: u16) -> Self {
         let server = Self::start(command);
-        eventually(&format!("{command:?} listens"), 60, || {
+        // The demo learns its house first, beside the other tests.
+        eventually(&format!("{command:?} listens"), 240, || {
             TcpStream::connect(("127.0.0.1", port)).is_ok()
         });
         server
