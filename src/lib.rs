@@ -55,8 +55,8 @@ pub use gemelo_world::{
     Accuracy, Alarm, Assessment, Candidate, Change, Changes, Check, Comparison, Correlation,
     Courses, Detector, Difference, Distillation, DomainModel, Edge, Edit, Effect, Entity,
     Estimated, Estimates, FalseAlarms, FaultKind, Form, Formula, FuseOptions, Fused, Influence,
-    Layers, LearnOptions, Link, Member, Origins, Plan, Propagation, Repair, Reuse, Score,
-    Simulator, Total, Unknown, WhatIf, World, WorldError,
+    Layers, LearnOptions, Link, Member, Origins, Plan, Propagation, Repair, Reuse, Rule, Score,
+    Simulator, Tally, Total, Unknown, WhatIf, World, WorldError,
 };
 pub use jiff::tz::TimeZone;
 
@@ -75,7 +75,7 @@ pub mod live {
 
 /// The dashboard, its API, and the report.
 pub mod web {
-    pub use gemelo_web::{Site, SiteError, write_report};
+    pub use gemelo_web::{Site, SiteError, write_report, write_report_with_rules};
 }
 
 /// Runs the examples of the guides as tests.

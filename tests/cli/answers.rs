@@ -204,7 +204,11 @@ fn check_names_a_broken_sensor_and_fill_repairs_it() {
             .unwrap()),
         ["alarm", "0", "1"]
     );
-    assert!(folder.run("check a.twin new.csv").contains("c: jump since"));
+    assert!(
+        folder
+            .run("check a.twin new.csv")
+            .contains("c has jumped and reads too high: since")
+    );
     assert!(
         folder.json("fill a.twin new.csv --repair")["signals"]["c"]["value"][820]
             .as_f64()
@@ -230,4 +234,51 @@ fn a_repair_writes_every_row_when_the_only_sensor_is_stuck_to_the_end() {
         assert_eq!(repaired.lines().count(), 901);
         assert!(!repaired.lines().last().unwrap().ends_with(",,"));
     }
+}
+
+#[test]
+fn a_new_state_is_named_and_the_owners_rule_raises_its_alarm_beside_it() {
+    let with_modes = |rows: usize| -> String {
+        let mode = |row: usize| match row {
+            0 => "mode",
+            250..260 => "Fault",
+            _ => ["eco", "comfort", "auto"][row / 5 % 3],
+        };
+        let lines = hourly("time,a,b,c", rows);
+        lines
+            .lines()
+            .enumerate()
+            .map(|(row, line)| format!("{line},{}\n", mode(row)))
+            .collect()
+    };
+    let rule = |condition: &str| {
+        format!("[[rules]]\nname = 'Boiler fault'\nfor = '2h'\nwhen = '{condition}'\n")
+    };
+    let folder = Folder::new()
+        .with("old.csv", with_modes(200))
+        .with("new.csv", with_modes(300))
+        .with("right.toml", rule(r#"{mode} == "fault" AND {a} < 1000"#))
+        .with("wrong.toml", rule("{mode} = 1"));
+    folder.run("learn old.csv -o a.twin");
+    let found = folder.json("check a.twin new.csv --config right.toml");
+    let of_kind = |kind: &str| {
+        found["alarms"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|alarm| alarm["kind"] == kind)
+    };
+    assert_eq!(of_kind("rule").unwrap()["headline"], "Boiler fault");
+    assert!(
+        of_kind("unprecedented").unwrap()["text"]
+            .as_str()
+            .unwrap()
+            .contains("mode became Fault")
+    );
+    assert_eq!(of_kind("silent"), None);
+    assert!(
+        folder
+            .fail("check a.twin new.csv --config wrong.toml", 1)
+            .contains("line 4")
+    );
 }

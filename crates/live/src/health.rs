@@ -48,6 +48,11 @@ impl Health {
         self.report(part, result.as_ref().err().map(ToString::to_string));
     }
 
+    /// Takes the sentence on a subject off the dashboard.
+    pub(super) fn retract(&self, subject: &str) {
+        self.notes.lock().remove(subject);
+    }
+
     /// Shows a sentence on the dashboard in place of the last on its subject, and logs it if it is news.
     pub(super) fn note(&self, subject: &'static str, sentence: String) {
         if self.notes.lock().insert(subject, sentence.clone()).as_ref() != Some(&sentence) {

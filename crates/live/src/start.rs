@@ -23,7 +23,7 @@ use super::guard::{ActionLog, Claims, Dispatcher, Habits, Hands, Permissions, Sw
 use super::handle::{Live, Parts};
 use super::health::Health;
 use super::housekeeper::Housekeeper;
-use super::incidents::{Checker, Incidents};
+use super::incidents::{Checker, Incidents, Watching};
 use super::intake::Intake;
 use super::learner::{Activity, Learner};
 use super::storage::Storage;
@@ -262,9 +262,19 @@ fn add_codelets(parts: &Parts, wiring: &Wiring, tasks: Tasks) -> Result<Vec<Role
     let estimator = made_from(needs, |(feed, sinks, transcript)| {
         Estimator::new(feed, sinks, transcript)
     });
-    let needs = (parts.feed.clone(), parts.incidents.clone(), notifier);
-    let checker = made_from(needs, move |(feed, incidents, notifier)| {
-        Checker::new(feed, incidents, notifier, tolerated)
+    let watching = Watching {
+        tolerated,
+        rules: parts.config.rules.clone(),
+        health: parts.health.clone(),
+    };
+    let needs = (
+        parts.feed.clone(),
+        parts.incidents.clone(),
+        notifier,
+        watching,
+    );
+    let checker = made_from(needs, |(feed, incidents, notifier, watching)| {
+        Checker::new(feed, incidents, notifier, watching)
     });
     let needs = (
         parts.feed.clone(),

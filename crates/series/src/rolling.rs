@@ -1,10 +1,14 @@
 //! A frame that grows as readings come in, with the rows that laying out the whole history would give.
 
 use crate::resample::{Resampler, counted};
+use crate::signal::as_words;
 use crate::{Cause, Column, Frame, Grid, Kind, Recording, Sampling, Series, Signal, Span, Time};
 
 /// How many earlier totals a meter's count depends on.
 const METER_ROWS: usize = 16;
+
+/// A signal with more states than this sends free text, which is not kept.
+const MOST_STATES: usize = 8 * crate::kind::MAX_STATES;
 
 /// The latest complete rows, and the readings that the coming ones need.
 #[derive(Clone, Debug)]
@@ -48,24 +52,27 @@ impl Rolling {
     pub fn push(&mut self, at: usize, series: &Series) {
         let signal = &self.signals[at];
         let tail = &mut self.tails[at];
-        let values = signal
+        // One reading alone may share no state with those that were learned.
+        let is_switch_of_words =
+            signal.kind == Kind::OnOff && !signal.states.is_empty() && !series.states.is_empty();
+        let as_new_state = || is_switch_of_words.then(|| as_words(series, signal.states.clone()));
+        let (mut values, states) = signal
             .decode(series)
-            .map_or(vec![f64::NAN; series.values.len()], |(values, _)| values);
+            .or_else(as_new_state)
+            .unwrap_or_else(|| (vec![f64::NAN; series.values.len()], Vec::new()));
+        if signal.kind != Kind::Angle {
+            renumber(
+                &mut values,
+                &states,
+                signal.states.len(),
+                &mut self.frame.columns[at].states,
+            );
+        }
         let is_ageless = |at: usize| {
             signal.sampling != Sampling::OnChange && series.causes.get(at) == Some(&Cause::Retained)
         };
-        let is_unheard_of = |value: f64| {
-            signal.kind != Kind::Angle
-                && !signal.states.is_empty()
-                && value >= signal.states.len() as f64
-        };
         tail.recording = series.recording;
         for (at, (time, value)) in series.times.iter().zip(values).enumerate() {
-            let value = if is_unheard_of(value) {
-                f64::NAN
-            } else {
-                value
-            };
             let is_news =
                 tail.times
                     .last()
@@ -106,7 +113,7 @@ impl Rolling {
             };
             let column = known.extend(
                 signal,
-                Column::resampled(signal, readings, signal.states.clone()),
+                Column::resampled(signal, readings, known.states.clone()),
             );
             let used = tail
                 .times
@@ -187,7 +194,7 @@ impl Rolling {
             };
             known.extend(
                 signal,
-                Column::resampled(signal, readings, signal.states.clone()),
+                Column::resampled(signal, readings, known.states.clone()),
             );
             // A meter has counted for only a part of the open row, so its last full count stands in.
             if let (Kind::Meter, [.., last, open]) = (
@@ -205,6 +212,24 @@ impl Rolling {
     }
 }
 
+/// Makes `values`, which count one series' `states`, count all that have been `heard`. The first `learned` are the same
+/// in both.
+fn renumber(values: &mut [f64], states: &[String], learned: usize, heard: &mut Vec<String>) {
+    if states.len() <= learned {
+        return;
+    }
+    for value in values.iter_mut().filter(|value| **value >= learned as f64) {
+        let state = &states[*value as usize];
+        if !heard.contains(state) && heard.len() < MOST_STATES {
+            heard.push(state.clone());
+        }
+        *value = heard
+            .iter()
+            .position(|known| known == state)
+            .map_or(f64::NAN, |at| at as f64);
+    }
+}
+
 impl Column {
     /// Appends the rows that follow, and returns them as they are in that context.
     fn extend(&mut self, signal: &Signal, mut next: Self) -> Self {
@@ -217,5 +242,34 @@ impl Column {
             known.extend(next);
         }
         next
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_state_that_was_never_learned_is_a_reading() {
+        let hour = |count: i64| Time(0) + Span::HOUR * count;
+        for learned in [&["on", "off"][..], &["eco", "auto", "boost"], &["dry"]] {
+            let states = learned.iter().copied().cycle();
+            let signal = Signal::of(&Series::words("mode", (0..30).map(hour).zip(states)));
+            let grid = Grid {
+                start: hour(0),
+                step: Span::HOUR,
+                rows: 30,
+            };
+            let mut rolling = Rolling::new(&[signal], grid, hour(30));
+            for (count, state) in [(30, "jammed"), (31, "wet"), (32, "jammed")] {
+                rolling.push(0, &Series::words("mode", [(hour(count), state)]));
+                let column = rolling
+                    .close(hour(count) + Span::MINUTE * 30)
+                    .columns
+                    .remove(0);
+                assert!(!column.values[0].is_nan(), "{learned:?}");
+                assert_eq!(column.states[column.values[0] as usize], state);
+            }
+        }
     }
 }

@@ -105,6 +105,15 @@ impl Sampling {
     }
 }
 
+/// Whether nearly all of a series' readings come at this interval, so that a pause is an outage and no rest.
+pub(crate) fn keeps_to(series: &Series, period: Span) -> bool {
+    let gaps = gaps(series);
+    let punctual = gaps
+        .iter()
+        .filter(|gap| (gap.ratio(period) - 1.0).abs() <= 0.1);
+    punctual.count() as f64 >= 0.9 * gaps.len() as f64
+}
+
 /// Positions of readings that have a predecessor, spread evenly.
 fn examined(series: &Series) -> impl Iterator<Item = usize> {
     (1..series.times.len()).step_by((series.times.len() / EXAMINED) | 1)

@@ -10,6 +10,7 @@ use crate::empty::{NONE, is_none_when_empty, table_rows, with_none};
 use crate::entities::name_entities;
 use crate::grid::{choose_step, extent_without_strays};
 use crate::resample::Resampler;
+use crate::sampling::keeps_to;
 use crate::{
     Column, Frame, Grid, GridError, History, Kind, Recording, Sampling, Series, Signal, Span,
     UnknownName, listed, plural,
@@ -169,7 +170,11 @@ impl Schema {
             }
             let sampling = match signal.sampling {
                 // Learned from a table, but now fed from a log.
-                Sampling::Every(_) if !tabular && series.times.len() > 1 => Sampling::of(series),
+                Sampling::Every(period)
+                    if !tabular && series.times.len() > 1 && !keeps_to(series, period) =>
+                {
+                    Sampling::of(series)
+                }
                 sampling => sampling,
             };
             let readings = Resampler {

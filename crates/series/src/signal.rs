@@ -200,7 +200,7 @@ impl Signal {
 }
 
 /// The readings as positions in `states`, which gains the words that it lacks. Numbers count as words.
-fn as_words(series: &Series, mut states: Vec<String>) -> (Vec<f64>, Vec<String>) {
+pub(crate) fn as_words(series: &Series, mut states: Vec<String>) -> (Vec<f64>, Vec<String>) {
     if states.is_empty() && !series.states.is_empty() {
         return (series.values.clone(), series.states.clone());
     }

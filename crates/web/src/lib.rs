@@ -18,7 +18,7 @@ use gemelo_live::Live;
 
 use access::Access;
 pub use error::SiteError;
-pub use report::write_report;
+pub use report::{write_report, write_report_with_rules};
 
 /// An address at which a live twin is to be shown.
 pub struct Site {

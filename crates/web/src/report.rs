@@ -4,6 +4,7 @@ use std::path::Path;
 
 use gemelo_series::History;
 use gemelo_twin::{Error, Twin};
+use gemelo_world::{FalseAlarms, Rule};
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
@@ -22,6 +23,20 @@ pub fn write_report(
     title: &str,
     path: &Path,
 ) -> Result<(), Error> {
+    write_report_with_rules(twin, history, &[], title, path)
+}
+
+/// The same, with the alarms of the owner's rules among the others.
+///
+/// # Errors
+/// Also if the twin lacks a signal of a rule.
+pub fn write_report_with_rules(
+    twin: &Twin,
+    history: Option<&History>,
+    rules: &[Rule],
+    title: &str,
+    path: &Path,
+) -> Result<(), Error> {
     let mut answers = json!({
         "status": { "title": title, "twin": title, "role": "viewer", "parts": {} },
         "twin": twin.summary(),
@@ -31,7 +46,9 @@ pub fn write_report(
     if let Some(history) = history {
         let world = twin.world();
         let (_, end) = history.extent().unwrap_or_default();
-        let alarms = twin.check(history)?.alarms;
+        let alarms = world
+            .check_with_rules(history, FalseAlarms::default(), rules)?
+            .alarms;
         let forecast = twin.forecast(history, views::chart_horizon(world))?;
         let recent = Recent::new(world, history, forecast);
         let is_calm = |name: &str| alarms.iter().all(|alarm| alarm.signal != name);

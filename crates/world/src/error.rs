@@ -51,4 +51,6 @@ pub enum WorldError {
     Edit(String),
     #[error("{0}")]
     Fusion(String),
+    #[error("the rule `{name}` cannot be used: {problem}")]
+    Rule { name: String, problem: String },
 }

@@ -40,7 +40,7 @@ pub use comparison::{Changes, Comparison, Difference};
 pub use edit::Edit;
 pub use error::WorldError;
 pub use estimates::{Estimated, Estimates};
-pub use faults::{Alarm, Assessment, Detector, FalseAlarms, FaultKind};
+pub use faults::{Alarm, Assessment, Detector, FalseAlarms, FaultKind, Rule, Tally};
 pub use fill::Form;
 pub use forecast::Origins;
 pub use fusion::{Candidate, Distillation, DomainModel, Formula, FuseOptions, Fused, Member};

@@ -42,10 +42,12 @@ impl Check {
             .chain([&self.output])
             .try_for_each(|output| self.history.guard(output, &[Path::new(&self.twin)]))?;
         let twin = Twin::open(&self.twin)?;
-        let (history, _) = self.history.read_for(&twin, terminal)?;
-        let check = twin
-            .world()
-            .check(&history, FalseAlarms(self.false_alarm_every))?;
+        let (history, config) = self.history.read_for(&twin, terminal)?;
+        let check = twin.world().check_with_rules(
+            &history,
+            FalseAlarms(self.false_alarm_every),
+            &config.rules,
+        )?;
         terminal.notes(&check.notes);
         self.scores
             .iter()

@@ -35,9 +35,10 @@ impl Report {
             .then(|| self.history.read_for(&twin, terminal))
             .transpose()?;
         let title = self.twin.file_stem().unwrap_or_default().to_string_lossy();
-        gemelo::web::write_report(
+        gemelo::web::write_report_with_rules(
             &twin,
             history.as_ref().map(|(history, _)| history),
+            history.as_ref().map_or(&[], |(_, config)| &config.rules),
             &title,
             &self.output,
         )?;

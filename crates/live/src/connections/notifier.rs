@@ -32,7 +32,12 @@ impl Notifier {
         if self.is_in_cluster && now - alarm.raised > step * FRESH_STEPS {
             return;
         }
-        let text = format!("{}: {}, since {}", alarm.signal, alarm.kind, alarm.start);
+        let text = format!(
+            "{}, since {}. {}",
+            alarm.headline(),
+            alarm.start,
+            alarm.text()
+        );
         tracing::warn!(signal = alarm.signal, "alarm: {text}");
         if let Some(Secret(address)) = self.webhook.clone() {
             let body = json!({ "text": text, "alarm": alarm });

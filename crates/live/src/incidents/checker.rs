@@ -9,20 +9,23 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use gemelo_codelets::Step;
-use gemelo_series::{Reading, Sampling, Span, Time};
+use gemelo_series::{Period, Reading, Span, Time};
 use gemelo_twin::Twin;
-use gemelo_world::{Alarm, Detector, FalseAlarms, FaultKind};
+use gemelo_world::{Alarm, Detector, FalseAlarms, FaultKind, Rule};
 
 use super::notice::{are_alike, subjects};
 use super::{Incidents, Notice};
 use crate::LiveError;
 use crate::connections::Notifier;
 use crate::follower::{Feed, Follower, News, Rows, WINDOW};
+use crate::health::Health;
 use crate::storage::Slot;
 use crate::wiring::{ALARMS, Part};
 
-/// A new detector goes back at most this many windows to the start of an alarm, which takes about a fifth of a second.
+/// A new detector goes back at most this many windows to the start of an alarm.
 const MOST_WINDOWS: i64 = 4;
+/// Meters and rules lengthen a window to at most this many rows, which take under a second.
+const MOST_ROWS: i64 = 20_000;
 /// A new detector starts this many rows before the first reading, so that it has a complete row even if there is none.
 const LEAD_ROWS: i64 = 2;
 /// The complete rows that are kept, for a meter's count.
@@ -48,8 +51,45 @@ pub(crate) struct Checker {
     incidents: Arc<Incidents>,
     /// None in a replay.
     notifier: Option<Arc<Notifier>>,
-    tolerated: FalseAlarms,
+    watching: Watching,
     run: Option<Run>,
+}
+
+/// What each detector watches for, and where it says how that goes.
+#[derive(Clone)]
+pub(crate) struct Watching {
+    pub(crate) tolerated: FalseAlarms,
+    pub(crate) rules: Vec<Rule>,
+    pub(crate) health: Arc<Health>,
+}
+
+impl Watching {
+    /// A rule whose signal has yet to join the twin is left out, and is a problem until then.
+    fn detector<'a>(&self, twin: &'a Twin) -> Detector<'a> {
+        let mut detector = Detector::new(twin.world(), self.tolerated);
+        let refusals = self
+            .rules
+            .iter()
+            .filter_map(|rule| detector.add_rule(rule).err());
+        let problem = refusals
+            .map(|refusal| refusal.to_string())
+            .reduce(|all, next| all + "; " + &next);
+        if !self.rules.is_empty() {
+            self.health.report("rules", problem);
+        }
+        detector
+    }
+
+    fn tell_how_closely(&self, detector: &Detector<'_>) {
+        const SUBJECT: &str = "conditions";
+        match detector.unfamiliar() {
+            Some(signal) => self.health.note(
+                SUBJECT,
+                format!("Watching less closely, since {signal} is beyond what the twin has seen"),
+            ),
+            None => self.health.retract(SUBJECT),
+        }
+    }
 }
 
 /// One detector's life.
@@ -74,6 +114,18 @@ struct Tracked {
     /// Its place among the detector's alarms.
     index: usize,
     record: Record,
+    /// The alarm's returns when its record was last given an end, unless that stands.
+    ended: Option<usize>,
+}
+
+impl Tracked {
+    fn new(index: usize, record: Record) -> Self {
+        Self {
+            index,
+            record,
+            ended: None,
+        }
+    }
 }
 
 enum Record {
@@ -90,18 +142,18 @@ impl Checker {
         feed: Feed,
         incidents: Arc<Incidents>,
         notifier: Option<Arc<Notifier>>,
-        tolerated: FalseAlarms,
+        watching: Watching,
     ) -> Self {
         Self {
             follower: Follower::new(feed),
             incidents,
             notifier,
-            tolerated,
+            watching,
             run: None,
         }
     }
 
-    /// A new detector starts from before the oldest open alarm, so that it does not take that fault for normal.
+    /// A new detector starts from before the oldest alarm that is open or may return, so that it does not take that fault for normal.
     fn begin(&self, twin: &Arc<Twin>) -> Result<Run, LiveError> {
         let Follower { feed, now, .. } = &self.follower;
         let grid = twin.world().grid();
@@ -111,11 +163,26 @@ impl Checker {
             None => grid.end().min(*now),
         };
         let open = self.incidents.open()?;
+        let mut ended = self.incidents.latest(RECENT_RECORDS)?;
+        ended.retain(|notice| {
+            notice
+                .alarm
+                .end
+                .is_some_and(|end| end <= self.follower.future())
+        });
+        let may_return = ended
+            .iter()
+            .filter(|notice| notice.alarm.end > Some(*now - Detector::LONGEST_PAUSE));
         let oldest = open
             .iter()
+            .chain(may_return)
             .map(|notice| notice.alarm.start)
             .fold(judged_before, Time::min);
-        let window = grid.step * WINDOW as i64;
+        let rules = self.watching.rules.iter().map(Rule::duration);
+        let slowest = rules
+            .fold(Detector::slowest_memory(twin.world()), Span::max)
+            .min(grid.step * MOST_ROWS);
+        let window = slowest.max(grid.step * WINDOW as i64);
         let earliest = oldest.max(*now - window * MOST_WINDOWS) - window;
 
         // Rows in which nothing reported are the time after an old history, or a jump of the clock, and no silence.
@@ -127,22 +194,13 @@ impl Checker {
         let was_reporting = reader
             .last_before(start)?
             .is_some_and(|last| start - last < window);
-        let recorded = self
-            .incidents
-            .latest(RECENT_RECORDS)?
-            .into_iter()
-            .map(|notice| notice.alarm);
         let mut run = Run {
             rows: self.follower.load(&reader, twin, start)?,
-            detector: TwinDetector::new(twin.clone(), |twin| {
-                Detector::new(twin.world(), self.tolerated)
-            }),
+            detector: TwinDetector::new(twin.clone(), |twin| self.watching.detector(twin)),
             tracked: Vec::new(),
             seen: 0,
             judged_before,
-            ended_before: recorded
-                .filter(|alarm| alarm.end.is_some_and(|end| end <= self.follower.future()))
-                .collect(),
+            ended_before: ended.iter().map(|notice| notice.alarm.clone()).collect(),
             newest_reading: reader.last_before(self.follower.future())?,
             ahead: Vec::new(),
             begun: feed.clock.uptime(),
@@ -157,13 +215,13 @@ impl Checker {
                 continue;
             }
             match run.inherit(&notice) {
-                Some(index) => run.tracked.push(Tracked {
-                    index,
-                    record: Record::Inherited(notice.id),
-                }),
+                Some(index) => run
+                    .tracked
+                    .push(Tracked::new(index, Record::Inherited(notice.id))),
                 None => self.incidents.end(&notice.id, *now)?,
             }
         }
+        run.await_returns(ended);
         Ok(run)
     }
 
@@ -171,10 +229,7 @@ impl Checker {
         let count = run.alarms().len();
         for index in run.seen..count {
             if run.tracked.iter().all(|tracked| tracked.index != index) {
-                run.tracked.push(Tracked {
-                    index,
-                    record: Record::None,
-                });
+                run.tracked.push(Tracked::new(index, Record::None));
             }
         }
         run.seen = count;
@@ -185,25 +240,14 @@ impl Checker {
         }
         let mut tracked = std::mem::take(&mut run.tracked);
         tracked.sort_by_key(|tracked| tracked.index);
-        for Tracked { index, mut record } in tracked {
-            let alarm = &run.alarms()[index];
-            if let (Record::None, Some(news)) = (&record, run.news_in(alarm)) {
-                record = Record::Made(self.raise(&news, run)?);
+        for mut tracked in tracked {
+            let alarm = &run.alarms()[tracked.index];
+            if let (Record::None, Some(news)) = (&tracked.record, run.news_in(alarm)) {
+                tracked.record = Record::Made(self.raise(&news, run)?);
             }
-            if let Record::Made(id) = &record {
-                self.incidents.refine(id, alarm)?;
-            }
-            match (
-                &record,
-                alarm
-                    .end
-                    .filter(|_| run.detector.borrow_dependent().is_final(index)),
-            ) {
-                (Record::Made(id) | Record::Inherited(id), Some(end)) => {
-                    self.incidents.end(id, end)?
-                }
-                (Record::None, Some(_)) => {}
-                (_, None) => run.tracked.push(Tracked { index, record }),
+            self.follow(&mut tracked, alarm)?;
+            if !run.detector.borrow_dependent().is_final(tracked.index) {
+                run.tracked.push(tracked);
             }
         }
         self.record_late_silences(run)?;
@@ -215,6 +259,25 @@ impl Checker {
                 .set(&JUDGED, &newest.min(run.rows.rolling.frame().grid.end())),
             None => Ok(()),
         }
+    }
+
+    /// Brings a record into step with its alarm.
+    fn follow(&self, tracked: &mut Tracked, alarm: &Alarm) -> Result<(), LiveError> {
+        let (Record::Made(id) | Record::Inherited(id)) = &tracked.record else {
+            return Ok(());
+        };
+        if let Some(returns) = tracked.ended {
+            if alarm.end.is_some() && alarm.returns == returns {
+                return Ok(());
+            }
+            self.incidents.reopen(id, alarm)?;
+        }
+        if let Record::Made(_) = tracked.record {
+            self.incidents.refine(id, alarm)?;
+        }
+        self.incidents.extend(id, alarm)?;
+        tracked.ended = alarm.end.map(|_| alarm.returns);
+        alarm.end.map_or(Ok(()), |end| self.incidents.end(id, end))
     }
 
     /// A signal that joins a silence whose record can no longer change gets a record of its own.
@@ -258,7 +321,7 @@ impl Checker {
                 ..alarm.clone()
             };
             let record = Record::Inherited(self.raise(&late, run)?);
-            run.tracked.push(Tracked { index, record });
+            run.tracked.push(Tracked::new(index, record));
         }
         Ok(())
     }
@@ -285,16 +348,9 @@ impl Run {
     /// Tells the detector of the signals that stopped before its first row, while others went on.
     fn recall_silences(&mut self, latest: &[Reading]) {
         let grid = self.rows.rolling.frame().grid;
-        self.detector.with_dependent_mut(|twin, detector| {
-            let schema = twin.world().schema();
-            // One that reports only changes may just have been resting.
-            let is_sampled = |name: &str| {
-                schema
-                    .find(name)
-                    .is_ok_and(|index| schema.signals[index].sampling != Sampling::OnChange)
-            };
+        self.detector.with_dependent_mut(|_, detector| {
             for reading in latest {
-                if reading.time < grid.start && is_sampled(&reading.signal) {
+                if reading.time < grid.start {
                     let rows_since = (grid.start - reading.time).ratio(grid.step).ceil() as usize;
                     detector.recall_silence(&reading.signal, rows_since - 1);
                 }
@@ -331,6 +387,38 @@ impl Run {
             None => self
                 .detector
                 .with_dependent_mut(|_, detector| detector.resume(recorded)),
+        }
+    }
+
+    /// Ties records that have ended to the alarms that it has raised again, so that their faults may still return to them.
+    fn await_returns(&mut self, ended: Vec<Notice>) {
+        for Notice {
+            id,
+            alarm: recorded,
+            ..
+        } in ended.into_iter().filter(|notice| !notice.is_new_normal())
+        {
+            let is_same = |(index, alarm): &(usize, &Alarm)| {
+                let overlaps = Some(alarm.start) < recorded.end
+                    && alarm.end.is_none_or(|end| recorded.start < end);
+                let has_paused = alarm.end.is_some() || alarm.returns > 0;
+                are_alike(alarm, &recorded)
+                    && overlaps
+                    && has_paused
+                    && self.tracked.iter().all(|tracked| tracked.index != *index)
+            };
+            if let Some((index, alarm)) = self.alarms().iter().enumerate().rfind(is_same) {
+                // A return in rows that no detector has judged is news, even if it is over.
+                let is_news = |pause: &&Period| {
+                    pause.end > self.judged_before && Some(pause.end) > recorded.end
+                };
+                let ended = Some(alarm.returns - alarm.pauses.iter().filter(is_news).count());
+                self.tracked.push(Tracked {
+                    index,
+                    record: Record::Inherited(id),
+                    ended,
+                });
+            }
         }
     }
 
@@ -378,6 +466,8 @@ impl Part for Checker {
             }
             if run.judge(self.follower.now) || is_new {
                 self.record(&mut run)?;
+                self.watching
+                    .tell_how_closely(run.detector.borrow_dependent());
             }
             self.run = Some(run);
         }

@@ -1,7 +1,8 @@
 //! Alarms as records. Each is made once, and always gets an end.
 //!
-//! Its id, signal, start and evidence never change. Until it ends or is decided on, the detector that raised it may
-//! name its kind better, and add signals that fall silent with it. No other detector may, and so no restart does.
+//! Its id, signal, start and evidence never change. Until it is decided on, the detector that raised it may name its
+//! kind better and add signals that fall silent with it. No other detector may, and so no restart does. When its fault
+//! returns, it stands again.
 
 mod checker;
 mod notice;
@@ -9,9 +10,10 @@ mod notice;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-pub(crate) use checker::Checker;
+pub(crate) use checker::{Checker, Watching};
 use gemelo_series::Time;
-use gemelo_world::Alarm;
+use gemelo_world::{Alarm, FaultKind};
+use notice::are_alike;
 pub(crate) use notice::subjects;
 pub use notice::{Decision, Notice};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
@@ -125,6 +127,45 @@ impl Incidents {
                 notice.alarm.neighbours.clone_from(&alarm.neighbours);
             }
         })
+    }
+
+    /// Adds the signals that an incident has reached, which undoes a dismissal, and brings a meter's totals up to date. A
+    /// later detector that has seen only a part of it cannot lower those.
+    fn extend(&self, id: &str, alarm: &Alarm) -> Result<(), LiveError> {
+        let size = |alarm: &Alarm| alarm.tally.as_ref().map(|tally| tally.expected.abs());
+        self.change(id, |notice| {
+            let recorded = &mut notice.alarm;
+            if size(alarm) > size(recorded) && recorded.signal == alarm.signal {
+                recorded.tally.clone_from(&alarm.tally);
+            }
+            for signal in &alarm.involved {
+                if *signal != recorded.signal && !recorded.involved.contains(signal) {
+                    recorded.involved.push(signal.clone());
+                    notice
+                        .decision
+                        .take_if(|decision| *decision == Decision::Dismiss);
+                }
+            }
+        })
+    }
+
+    /// Lets a record that has ended stand again, since its fault has returned as this alarm says.
+    fn reopen(&self, id: &str, alarm: &Alarm) -> Result<(), LiveError> {
+        let mut open = self.lock()?;
+        // Several records may be of one silence, and only some of their signals silent again.
+        let Some(mut notice) = self
+            .find(id)?
+            .filter(|notice| alarm.kind != FaultKind::Silent || are_alike(&notice.alarm, alarm))
+        else {
+            return Ok(());
+        };
+        let Some(end) = notice.alarm.end.take() else {
+            return Ok(());
+        };
+        for pause in alarm.pauses.iter().filter(|pause| pause.end > end) {
+            notice.alarm.note_return(*pause);
+        }
+        self.save(notice, &mut open)
     }
 
     /// Only a record with no end can change.

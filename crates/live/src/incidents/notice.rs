@@ -22,9 +22,9 @@ impl Notice {
         self.alarm.end.is_none() && self.decision.is_none()
     }
 
-    /// Whether the twin is to take its readings as normal. A silence has none.
+    /// Whether the twin is to take its readings as normal. A silence has none, and a rule is not the twin's.
     pub(crate) fn is_new_normal(&self) -> bool {
-        self.decision == Some(Decision::Accept) && self.alarm.kind != FaultKind::Silent
+        self.decision == Some(Decision::Accept) && self.alarm.kind.contradicts_the_twin()
     }
 }
 
@@ -55,6 +55,7 @@ pub(super) fn are_alike(a: &Alarm, b: &Alarm) -> bool {
             subjects(a).any(|signal| subjects(b).any(|other| other == signal))
         }
         (FaultKind::Silent, _) | (_, FaultKind::Silent) => false,
+        (FaultKind::Rule, _) | (_, FaultKind::Rule) => a.rule == b.rule,
         (FaultKind::Process, FaultKind::Process) => a.entity == b.entity,
         _ => a.signal == b.signal,
     }

@@ -3,7 +3,7 @@
 use gemelo_live::{Decision, Notice};
 use gemelo_series::{History, Series, Span, Time};
 use gemelo_twin::{Config, Twin};
-use gemelo_world::FaultKind;
+use gemelo_world::{FaultKind, Rule};
 
 use crate::rig::{Rig, Site};
 use crate::rooms::{LEARNED, ROOMS, TWIN, day, history};
@@ -228,4 +228,57 @@ async fn a_sensor_that_died_before_a_new_detectors_first_row_is_silent_since_it_
 async fn the_months_between_an_old_history_and_today_are_no_silence() {
     let alarms = alarms_after_uploading(&by_the_minute(3, 3), day(300)).await;
     assert!(alarms.is_empty(), "{alarms:?}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_fault_that_returns_is_one_record_through_restarts() {
+    let mut rig = Rig::of_rooms().await;
+    rig.live_with_den(Span::DAY, Some).await;
+    for returns in 0..3 {
+        rig.live_with_den(Span::HOUR * 5, |value| Some(value + 8.0))
+            .await;
+        let [notice] = &rig.alarms()[..] else {
+            panic!("{:?}", rig.alarms())
+        };
+        assert!(
+            notice.stands() && notice.alarm.returns == returns,
+            "{notice:?}"
+        );
+        rig.live_with_den(Span::HOUR * 19, Some).await;
+        assert!(rig.alarms()[0].alarm.end.is_some(), "{:?}", rig.alarms());
+        if returns == 1 {
+            rig.restart().await;
+        }
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_owners_rule_raises_a_record_that_outlasts_a_restart_and_ends() {
+    let mut rig = Rig::of_rooms().await;
+    let rule = |name: &str, signal: &str| {
+        Rule::new(name, &format!("{{{signal}}} > 30"), Span::HOUR).unwrap()
+    };
+    rig.site.config.rules = vec![rule("Too warm", DEN), rule("Not yet", "sauna/damp")];
+    rig.restart().await;
+    rig.live_with_den(Span::HOUR * 4, |value| Some(value + 20.0))
+        .await;
+    rig.restart().await;
+    rig.live_with_den(Span::HOUR * 2, |value| Some(value + 20.0))
+        .await;
+    let of_rules = |rig: &Rig| -> Vec<Notice> {
+        rig.alarms()
+            .into_iter()
+            .filter(|notice| notice.alarm.kind == FaultKind::Rule)
+            .collect()
+    };
+    let [notice] = &of_rules(&rig)[..] else {
+        panic!("{:?}", rig.alarms())
+    };
+    assert!(
+        notice.stands() && notice.alarm.headline() == "Too warm",
+        "{notice:?}"
+    );
+    assert!(rig.problem("rules").unwrap().contains("Not yet"));
+    rig.live_with_den(Span::HOUR * 2, Some).await;
+    assert!(matches!(&of_rules(&rig)[..], [notice] if notice.alarm.end.is_some()));
 }

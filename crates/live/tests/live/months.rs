@@ -302,8 +302,18 @@ impl Story {
         for (id, before) in &self.records {
             let mut expected = before.alarm.clone();
             let after = &now[id].alarm;
-            expected.end = expected.end.or(after.end);
-            if before.stands() {
+            let has_returned = after.returns > expected.returns;
+            if has_returned || expected.end.is_none() {
+                expected.end = after.end;
+                expected.returns = after.returns;
+                assert!(
+                    after.involved.starts_with(&expected.involved)
+                        && after.pauses.starts_with(&expected.pauses)
+                );
+                expected.involved.clone_from(&after.involved);
+                expected.pauses.clone_from(&after.pauses);
+            }
+            if before.stands() || has_returned {
                 expected.kind = after.kind;
                 expected.neighbours.clone_from(&after.neighbours);
             }

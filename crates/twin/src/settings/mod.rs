@@ -12,7 +12,7 @@ pub(crate) use filter::glob;
 use gemelo_habits::{HabitOptions, Location};
 use gemelo_ingest::{DateOrder, Decimal, ReadOptions, TimeUnit, zone_named};
 use gemelo_series::{History, Kind, Period, Profile, Progress, Role, Span, Time, UnknownName};
-use gemelo_world::{Layers, LearnOptions};
+use gemelo_world::{Layers, LearnOptions, Rule};
 use jiff::tz::TimeZone;
 pub use live::{LiveSettings, Secret};
 use serde::{Deserialize, Deserializer};
@@ -86,6 +86,8 @@ pub struct Config {
     pub layers: Layers,
     /// Periods not to learn from.
     pub skip: Vec<Skip>,
+    /// Conditions on the readings that raise alarms while they hold.
+    pub rules: Vec<Rule>,
     /// Receives the progress of long work.
     #[serde(skip)]
     pub progress: Progress,

@@ -121,7 +121,10 @@ fn assert_is_as_recorded(twin: &Twin, name: &str) {
     assert_json("habits.json", habits, SUMMARY_TOLERANCE);
 
     let recent = history("recent.csv");
-    let check = twin.check(&recent).unwrap();
+    let mut check = twin.check(&recent).unwrap();
+    // The sensor recovers at 16:00, which that release had not noticed by the end of the day.
+    let end = check.alarms[0].end.take().unwrap();
+    assert!(end > "2026-02-01T16:00:00Z".parse().unwrap(), "{end}");
     let alarms = json!({ "start": check.times[0], "end": check.times.last(), "alarms": check.alarms, "notes": check.notes });
     assert_json("check.json", alarms, ANSWER_TOLERANCE);
 
@@ -140,19 +143,23 @@ fn assert_is_as_recorded(twin: &Twin, name: &str) {
         written("whatif.csv"),
     )
     .unwrap();
+
     write_scores(&check, written("scores.csv")).unwrap();
+    // A score is a share of limits that now allow for the season, so only the alarms are as they were.
+    let [found, recorded] = [
+        written("scores.csv"),
+        fixture(&format!("{name}/scores.csv")),
+    ]
+    .map(|path| read_table(&path));
+    for row in 0..check.times.partition_point(|time| *time < end) {
+        assert_eq!(found[row + 1][2], recorded[row + 1][2], "{name}: row {row}");
+    }
     write_actions(&twin.actions(&recent).unwrap(), written("actions.csv")).unwrap();
     write_wide(&twin.states(&recent).unwrap(), written("states.csv")).unwrap();
     let place = format!("{name}/whatif.csv");
     let [found, recorded] = [written("whatif.csv"), fixture(&place)].map(|path| read_table(&path));
     assert_has_the_recorded_effect(&found, &recorded, &place);
-    for file in [
-        "fill.csv",
-        "forecast.csv",
-        "scores.csv",
-        "actions.csv",
-        "states.csv",
-    ] {
+    for file in ["fill.csv", "forecast.csv", "actions.csv", "states.csv"] {
         let place = format!("{name}/{file}");
         let [mut found, mut recorded] =
             [written(file), fixture(&place)].map(|path| read_table(&path));

@@ -6,7 +6,6 @@ import {
   SignalLink,
   Table,
   Trouble,
-  figure,
   html,
   moment,
   stands,
@@ -14,33 +13,18 @@ import {
 } from "parts";
 import { SignalChart } from "signals";
 
-const KINDS = {
-  stuck: "is stuck",
-  jump: "has jumped",
-  drift: "is drifting",
-  noise: "is noisy",
-  silent: "has gone silent",
-  process: "behaves differently",
-};
 const DECISIONS = { dismiss: "Dismissed", accept: "Accepted" };
 /** Only the first few get a chart. */
 const MOST_CHARTS = 3;
 
-export const headline = (alarm) =>
-  `${alarm.kind === "process" ? alarm.entity : alarm.signal} ${KINDS[alarm.kind]}`;
+/** The kinds that say nothing against what the twin has learned. */
+const NOT_ACCEPTABLE = ["silent", "rule"];
 
-function evidence({ kind, signal, measured, expected, unit, neighbours }) {
-  const amount = (value) => `${figure(value)} ${unit ?? ""}`.trim();
-  const read =
-    kind === "silent" || measured === null
-      ? `should have read about ${amount(expected)}`
-      : `read ${amount(measured)} where ${amount(expected)} was expected`;
-  const lead =
-    { process: "Also off:", silent: "Also silent:" }[kind] ??
-    "It disagrees with";
-  const others =
-    neighbours.length > 0 && `${lead} ${neighbours.slice(0, 5).join(", ")}.`;
-  return html`<${SignalLink} name=${signal} /> ${read}. ${others}`;
+/** The alarm's text, in which the first mention of its signal is a link. */
+function evidence({ signal, text }) {
+  const at = text.indexOf(signal);
+  if (at < 0) return text;
+  return html`${text.slice(0, at)}<${SignalLink} name=${signal} />${text.slice(at + signal.length)}`;
 }
 
 export function Alarms({ twin, isOwner, status }) {
@@ -54,21 +38,21 @@ export function Alarms({ twin, isOwner, status }) {
   const card = (
     { id, alarm },
     at,
-  ) => html`<${Card} key=${id} alert title=${headline(alarm)}>
+  ) => html`<${Card} key=${id} alert title=${alarm.headline}>
     <p>Since ${moment(alarm.start)}, raised ${moment(alarm.raised)}. ${evidence(alarm)}</p>
     ${at < MOST_CHARTS && chart(alarm)}
     ${
       isOwner &&
       html`<div class="row">
       <button onClick=${() => post("alarms", { id, decision: "dismiss" })}>Dismiss</button>
-      ${alarm.kind !== "silent" && accept(id)}
+      ${!NOT_ACCEPTABLE.includes(alarm.kind) && accept(id)}
     </div>`
     }
   <//>`;
   const row = ({ alarm, decision }) => [
     moment(alarm.start),
     alarm.end ? moment(alarm.end) : "still so",
-    headline(alarm),
+    alarm.headline,
     evidence(alarm),
     DECISIONS[decision],
   ];

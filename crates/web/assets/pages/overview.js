@@ -13,7 +13,6 @@ import {
   percent,
   stands,
 } from "parts";
-import { headline } from "alarms";
 
 export const ACCURACY = [
   "One reading lost",
@@ -86,7 +85,7 @@ export function Overview({ twin, status }) {
   const failure = ([part, problem]) =>
     html`<p><a href=${link("start")}>${part}</a>: ${problem}</p>`;
   const alarmLine = ({ alarm }) =>
-    html`<p><a href=${link("alarms")}>${headline(alarm)}</a> since ${moment(alarm.start)}</p>`;
+    html`<p><a href=${link("alarms")}>${alarm.headline}</a> since ${moment(alarm.start)}</p>`;
   const moreAlarms =
     standing.length > 8 &&
     html`<p><a href=${link("alarms")}>and ${standing.length - 8} more</a></p>`;

@@ -59,13 +59,22 @@ function StrongestUses({ uses }) {
   </small>`;
 }
 
+/** The start and the end of each time in which an alarm's fault was there. */
+function spells({ start, end, pauses }) {
+  const starts = [start, ...pauses.map((pause) => pause.end)];
+  const ends = [...pauses.map((pause) => pause.start), end];
+  return starts.map((from, at) => [from, ends[at]]);
+}
+
 export function SignalChart({ twin, name, span = "3d", alarms, height }) {
   const { unit, kind } = about(twin, name);
   const marks = ({ forecast }) =>
-    alarms.map(({ start, end }) => [
-      Date.parse(start) / 1000,
-      end ? Date.parse(end) / 1000 : (forecast.times[0] ?? 1e11),
-    ]);
+    alarms
+      .flatMap(spells)
+      .map(([start, end]) => [
+        Date.parse(start) / 1000,
+        end ? Date.parse(end) / 1000 : (forecast.times[0] ?? 1e11),
+      ]);
   return when(
     useAnswer("signal", { query: { name, span }, every: 30 }),
     (chart) =>

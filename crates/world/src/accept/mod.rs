@@ -26,7 +26,7 @@ impl World {
     /// Of the options, only the library and the progress are used.
     ///
     /// # Errors
-    /// If the alarm is a silence, or the twin does not have its signal.
+    /// If the alarm is a silence or a rule's, or the twin does not have its signal.
     pub fn accept(
         &self,
         history: &History,
@@ -39,6 +39,11 @@ impl World {
                 "a silence cannot be the new normal; remove `{}` if it is gone for good",
                 alarm.signal
             )));
+        }
+        if alarm.kind == FaultKind::Rule {
+            return Err(WorldError::Edit(
+                "the alarm of a rule cannot be the new normal; change the rule".into(),
+            ));
         }
         let mut world = self.clone();
         if self

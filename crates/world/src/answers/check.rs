@@ -1,9 +1,11 @@
 //! Is something broken, and which one?
 
-use gemelo_series::{History, Kind, Period, Time};
+use std::collections::BTreeSet;
+
+use gemelo_series::{History, Kind, Period, Time, listed};
 
 use crate::data::Channel;
-use crate::{Alarm, Assessment, Detector, FalseAlarms, FaultKind, World, WorldError};
+use crate::{Alarm, Assessment, Detector, FalseAlarms, FaultKind, Rule, World, WorldError};
 
 /// What a history's check found.
 #[derive(Clone, Debug)]
@@ -24,9 +26,36 @@ impl World {
     /// # Errors
     /// If the history has none of the twin's signals, or is too large.
     pub fn check(&self, history: &History, tolerated: FalseAlarms) -> Result<Check, WorldError> {
-        let frame = self.frame(history)?;
+        self.check_with_rules(history, tolerated, &[])
+    }
+
+    /// The same, with the alarms of the owner's rules among the others.
+    ///
+    /// # Errors
+    /// Also if the twin lacks a signal of a rule.
+    pub fn check_with_rules(
+        &self,
+        history: &History,
+        tolerated: FalseAlarms,
+        rules: &[Rule],
+    ) -> Result<Check, WorldError> {
         let mut detector = Detector::new(self, tolerated);
-        let verdicts = detector.push(&frame);
+        rules.iter().try_for_each(|rule| detector.add_rule(rule))?;
+        let mut frame = self.frame(history)?;
+        let mut unfamiliar = BTreeSet::new();
+        let mut unfamiliar_rows = 0;
+        let verdicts = detector.push_and(&frame, |detector, _| {
+            if let Some(signal) = detector.unfamiliar() {
+                unfamiliar.insert(signal);
+                unfamiliar_rows += 1;
+            }
+        });
+        if unfamiliar_rows > 0 {
+            frame.notes.push(format!("watching less closely for {} in all, while these lay beyond what the twin has seen: {}", (self.schema.step * unfamiliar_rows).roughly(), listed(unfamiliar)));
+        }
+        frame
+            .notes
+            .extend(rules.iter().flat_map(|rule| rule.doubts(&self.schema)));
         let times = frame.grid.times();
         Ok(Check {
             alarms: detector.alarms().to_vec(),
@@ -47,7 +76,7 @@ impl World {
         let mut history = history.clone();
         let alarms: Vec<&Alarm> = alarms
             .into_iter()
-            .filter(|alarm| alarm.kind != FaultKind::Silent)
+            .filter(|alarm| alarm.kind.spoils_readings())
             .collect();
         for series in &mut history.series {
             let Ok(signal) = self
@@ -59,14 +88,19 @@ impl World {
             };
             let is_about = |alarm: &&&Alarm| {
                 alarm.signal == signal.name
+                    || alarm.involved.contains(&signal.name)
                     || (alarm.kind == FaultKind::Process && alarm.entity == signal.entity)
             };
             // A row holds the readings of the step before it.
-            let period = |alarm: &&Alarm| Period {
-                start: alarm.start - self.schema.step + gemelo_series::Span(1),
-                end: alarm.end.unwrap_or(Time(i64::MAX)),
+            let period = |(start, end): (Time, Option<Time>)| Period {
+                start: start - self.schema.step + gemelo_series::Span(1),
+                end: end.unwrap_or(Time(i64::MAX)),
             };
-            let periods: Vec<Period> = alarms.iter().filter(is_about).map(period).collect();
+            let spells = alarms
+                .iter()
+                .filter(is_about)
+                .flat_map(|alarm| alarm.spells());
+            let periods: Vec<Period> = spells.map(period).collect();
             series.blank(&periods);
             series.withheld.extend(periods);
         }

@@ -1,5 +1,7 @@
 //! What would those broken sensors have read?
 
+use std::collections::{BTreeSet, HashMap};
+
 use gemelo_series::{Frame, History, Kind, Progress};
 
 use crate::{Alarm, Detector, Estimates, FalseAlarms, Form, World, WorldError};
@@ -29,26 +31,27 @@ impl World {
     ) -> Result<Repair, WorldError> {
         let mut frame = self.frame(history)?;
         let mut detector = Detector::new(self, FalseAlarms::default());
-        let mut wrong_rows: Vec<Vec<usize>> = Vec::new();
+        let mut wrong_rows: HashMap<usize, Vec<usize>> = HashMap::new();
         detector.push_and(&frame, |detector, row| {
-            wrong_rows.resize(detector.alarms().len(), Vec::new());
-            for alarm in detector.alarms_of_wrong_readings() {
-                wrong_rows[alarm].push(row);
+            for symptom in detector.symptoms_of_wrong_readings() {
+                wrong_rows.entry(symptom).or_default().push(row);
             }
         });
-        let mut faults = Vec::new();
-        for (alarm, mut rows) in detector.alarms().iter().zip(wrong_rows) {
-            if !alarm.kind.is_broken_sensor() {
-                continue;
-            }
+        let mut repaired = BTreeSet::new();
+        for (symptom, alarm, incident) in detector.broken_sensors() {
+            let mut rows = wrong_rows.remove(&symptom).unwrap_or_default();
             if form == Form::Whole {
                 let first = frame.grid.row_of(alarm.start).max(0) as usize;
                 let raised = frame.grid.row_of(alarm.raised) as usize;
                 rows = (first..=rows.last().copied().unwrap_or(raised)).collect();
             }
             self.blank(&mut frame, self.schema.find(&alarm.signal)?, &rows);
-            faults.push(alarm.clone());
+            repaired.insert(incident);
         }
+        let faults = repaired
+            .into_iter()
+            .map(|index| detector.alarms()[index].clone())
+            .collect();
         Ok(Repair {
             estimates: self.fill_frame(&frame, form, progress),
             faults,

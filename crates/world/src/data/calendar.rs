@@ -173,6 +173,11 @@ impl Calendar {
         marks
     }
 
+    /// The local day of a row, as a count.
+    pub(crate) fn date(&self, row: usize) -> i32 {
+        self.dates[row]
+    }
+
     /// The number of local days that some ascending rows fall on.
     pub(crate) fn days_among(&self, rows: &[usize]) -> usize {
         rows.chunk_by(|a, b| self.dates[*a] == self.dates[*b])

@@ -2,6 +2,7 @@
 
 mod calendar;
 mod channel;
+mod dead;
 mod glitches;
 mod holidays;
 mod nights;
@@ -13,6 +14,7 @@ use std::ops::Range;
 
 pub(crate) use calendar::{Calendar, DAY_MARKS, Hour, MOST_SLOTS, Rhythm};
 pub(crate) use channel::Channel;
+pub(crate) use dead::blank_dead_sensors;
 pub(crate) use glitches::glitch_note;
 pub(crate) use holidays::{Witness, behaves_like, is_witness};
 pub(crate) use nights::longest_night;

@@ -79,17 +79,22 @@ impl<'a> Columns<'a> {
             for (at, fit) in &stand_ins.fits {
                 inputs[*at] = fit[0] + dot(&fit[1..], &inputs[..count]);
             }
-            let estimate = base[0] + dot(&base[1..], &inputs[..count]);
-            inputs[width - 1 - DAY_MARKS..width - 1]
-                .copy_from_slice(&self.calendar.day_marks(*row));
-            inputs[width - 1] = estimate;
-            inputs
-                .iter_mut()
-                .for_each(|input| *input = input.clamp(-WIDEST_INPUT, WIDEST_INPUT));
-            estimates.push(estimate);
+            estimates.push(complete(inputs, base, self.calendar.day_marks(*row)));
         }
         (table, estimates)
     }
+}
+
+/// Fills in the last inputs of a row, and bounds them all. Returns the estimate of the regression `base`.
+fn complete(inputs: &mut [f32], base: &[f32], day_marks: [f32; DAY_MARKS]) -> f32 {
+    let last = inputs.len() - 1;
+    let estimate = base[0] + dot(&base[1..], &inputs[..base.len() - 1]);
+    inputs[last - DAY_MARKS..last].copy_from_slice(&day_marks);
+    inputs[last] = estimate;
+    for input in inputs {
+        *input = input.clamp(-WIDEST_INPUT, WIDEST_INPUT);
+    }
+    estimate
 }
 
 fn width(regressors: usize, remembered: usize) -> usize {
@@ -186,6 +191,18 @@ impl Curves {
             }
         }
         all
+    }
+
+    /// The same at one row, whose `inputs` reach as far as the long memories.
+    pub(super) fn estimate_one(
+        &self,
+        inputs: &mut Vec<f32>,
+        calendar: &Calendar,
+        row: usize,
+    ) -> f32 {
+        inputs.resize(inputs.len() + DAY_MARKS + 1, 0.0);
+        let estimate = complete(inputs, &self.base, calendar.day_marks(row));
+        estimate + self.ensemble.corrections(inputs, 1)[0]
     }
 
     /// Does without the neighbours of `level` at the positions that fail the test, for good.

@@ -7,6 +7,7 @@
 pub(crate) mod curves;
 mod inputs;
 pub(crate) mod level;
+mod stream;
 
 use std::ops::Range;
 
@@ -14,6 +15,7 @@ use curves::Curves;
 use inputs::Inputs;
 pub(crate) use inputs::{LONG_MEMORY, MEMORIES};
 use level::LevelModel;
+pub(crate) use stream::Stream;
 
 use crate::data::{Calendar, Channel, FOLDS, Track, Training};
 use crate::ensemble::Effort;

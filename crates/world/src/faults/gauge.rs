@@ -16,6 +16,9 @@ pub(crate) const ROWS: [f32; TESTS] = [1.0, 64.0, 12.0, 4.0, 32.0, 96.0];
 /// The rows over which the baseline follows the level's error, which is how seasons pass unnoticed.
 pub(crate) const BASELINE_ROWS: f32 = 400.0;
 
+/// One row counts toward the noise by at most this multiple of its cap, so that it takes five wild rows to reach it.
+const WILDEST_ROW: f32 = 1.4;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Gauge {
     means: [f32; TESTS],
@@ -54,7 +57,7 @@ impl Gauge {
         let inputs = [
             quick,
             errors.quick / errors.lasting_size,
-            quick * quick,
+            (quick * quick).min((WILDEST_ROW * caps[NOISE]).powi(2)),
             level,
             level,
             errors.level / (errors.level_size + errors.novelty),
@@ -94,6 +97,11 @@ impl Gauge {
         }
     }
 
+    /// Whether its baseline still rests on few rows.
+    pub(super) fn is_young(&self) -> bool {
+        self.baseline_rows < BASELINE_ROWS
+    }
+
     /// Whether this one row would take a statistic past its limit, even from zero.
     #[inline]
     pub(super) fn is_wild(&self, errors: &Errors, limits: &[f32; TESTS]) -> bool {
@@ -113,6 +121,11 @@ impl Gauge {
     /// Forgets what the slow statistics remember of an offset that has ended.
     pub(super) fn forget_offsets(&mut self) {
         LASTING.into_iter().for_each(|test| self.means[test] = 0.0);
+    }
+
+    /// Forgets a noise that has ended.
+    pub(super) fn forget_noise(&mut self) {
+        self.means[NOISE] = 0.0;
     }
 
     /// Forgets its errors, which another sensor's fault has caused.

@@ -27,6 +27,11 @@ impl Watch {
             }
         });
         self.shares = [0.0; TESTS];
+        self.norms.step = self.norms.step.max(2.0 * largest);
+        if let Some(meter) = &mut self.norms.meter {
+            meter.scatter = None;
+            meter.running = None;
+        }
     }
 
     /// Lets the channel stay at a value for good, while the rest of the system goes through its whole range.

@@ -4,13 +4,16 @@ use rayon::prelude::*;
 
 use super::gauge::{BASELINE_ROWS, BIAS, Errors, Gauge, LARGEST_STATISTIC, SHIFT, STANDING, TESTS};
 use super::limit::Limit;
+use super::meter::MeterNorms;
+use super::norms::Norms;
 use crate::data::{Channel, Track, Training, longest_night};
+use crate::expectation::Expectation;
 use crate::graph::Drivers;
 use crate::graph::Neighbours;
+
+use super::relation::Relation;
 use crate::learn::Scope;
-use crate::numeric::{
-    Folded, Gram, Regressor, errors_into, mean, memory, narrowed, quantile, widened,
-};
+use crate::numeric::{mean, memory, quantile};
 use crate::soundness::Size;
 
 /// A sensor that is off by less than this many of its standard deviations is not worth an alarm.
@@ -20,6 +23,13 @@ const SMALLEST_STANDING_FAULT: f32 = 0.5;
 const CONTRIBUTION: f32 = 3.0;
 /// A level's error must have returned to normal about this many times for the history to show what normal is.
 const FEWEST_RETURNS: f64 = 60.0;
+/// The fewer they are, the wider a level's limits. In a long history they are wider by no more than this factor.
+const MOST_LEVEL_MARGIN: f32 = 1.25;
+
+/// Whether a history with so many rows in a day, and in all, has shown how levels wander and how large steps get.
+pub(super) fn is_long(day: Option<usize>, rows: usize) -> bool {
+    day.is_some() || rows as f32 > 5.0 * BASELINE_ROWS
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Watch {
@@ -40,27 +50,16 @@ pub(crate) struct Watch {
     pub(crate) longest_rest: f32,
     /// The most rows that it may be missing.
     pub(crate) longest_hole: f32,
+    pub(crate) norms: Norms,
 }
 
-/// A regression of a channel on some channels' rows, and the calendar's waves.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Relation {
-    /// A channel and a lag.
-    pub(crate) inputs: Vec<(usize, usize)>,
-    pub(crate) sums: Gram,
-    pub(crate) penalty: f64,
-    /// The constant, the inputs' weights, the waves' weights.
-    pub(crate) weights: Vec<f32>,
-    /// The usual size of its errors, and how that grows with the estimate.
-    pub(crate) size: (f32, f32),
-}
-
-/// A watch for each channel that is due.
+/// A watch for each channel that is due. `meters` has the expectation of each of those that is a meter.
 pub(crate) fn fit_watches(
     training: &Training,
     scope: &Scope<'_>,
     neighbours: &[Neighbours],
     drivers: &[Drivers],
+    meters: &[Option<&Expectation>],
     advance: &(impl Fn(u64) + Sync),
 ) -> Vec<Option<Watch>> {
     let of_entity = |members: Vec<usize>| {
@@ -69,13 +68,14 @@ pub(crate) fn fit_watches(
         // A few at a time, since each comes with its statistics for every row.
         for some in members.chunks(8) {
             let fit = |at: &usize| {
-                Watch::fit(
-                    *at,
-                    &neighbours[*at],
-                    &drivers[*at],
-                    &scope.channels[*at],
-                    training,
-                )
+                let channel = &scope.channels[*at];
+                let (mut watch, statistics) =
+                    Watch::fit(*at, &neighbours[*at], &drivers[*at], channel, training);
+                if let Some(expectation) = meters[*at] {
+                    watch.norms.meter = Some(MeterNorms::of((*at, channel), expectation, training));
+                    watch.norms.step = f32::MAX;
+                }
+                (watch, statistics)
             };
             for (watch, statistics) in some.par_iter().map(fit).collect::<Vec<_>>() {
                 sums.iter_mut()
@@ -213,14 +213,20 @@ impl Watch {
             .collect();
         let whole_returns = returns(&level_errors);
         let returns = returns(&swings);
+        let is_long = is_long(training.calendar.day, training.active.len());
         let is_used = |test: usize| {
             !is_quiet
-                && (test < SHIFT
-                    || if test == STANDING {
-                        whole_returns
-                    } else {
-                        returns
-                    } >= FEWEST_RETURNS)
+                && match test {
+                    STANDING => whole_returns >= FEWEST_RETURNS,
+                    SHIFT.. => is_long || returns >= FEWEST_RETURNS,
+                    _ => true,
+                }
+        };
+        let level_margin = 1.0 + (6.0 / returns.sqrt()) as f32;
+        let level_margin = if is_long {
+            level_margin.min(MOST_LEVEL_MARGIN)
+        } else {
+            level_margin
         };
         let limit = |test: usize| {
             let least = match test {
@@ -231,11 +237,7 @@ impl Watch {
             };
             if is_used(test) {
                 Limit::of(&of_test(test))
-                    .scaled(if test >= SHIFT {
-                        1.0 + (6.0 / returns.sqrt()) as f32
-                    } else {
-                        1.0
-                    })
+                    .scaled(if test >= SHIFT { level_margin } else { 1.0 })
                     .at_least(least)
             } else {
                 Limit::never()
@@ -282,6 +284,14 @@ impl Watch {
             )
             .at_least(10.0)
         };
+        let mut norms = Norms::of(at, [&quick_errors, &level_errors], training);
+        // What rests at zero, as light or a pump's flow does, comes on in steps.
+        let is_switched = resting
+            .iter()
+            .any(|value| *value < 0.0 && channel.is_at_an_end(*value));
+        if is_quiet || is_switched || !is_long {
+            norms.step = f32::MAX;
+        }
         let limits = std::array::from_fn(limit);
         let shares = std::array::from_fn(share);
         let entity_limits = [Limit::never(); TESTS];
@@ -301,6 +311,7 @@ impl Watch {
                 longest_rest: 3.0 * longest.max(8.0),
                 longest_hole: longest_hole(&training.tracks[at], channel.signal, training)
                     .max(longest_pause(&training.tracks[at], channel, training)),
+                norms,
             },
             statistics,
         )
@@ -396,7 +407,7 @@ fn longest_pause(track: &Track, channel: &Channel, training: &Training) -> f32 {
 }
 
 /// The most rows that a channel may be missing: far more than usual, and more than it has been about once a month.
-/// A hole that is left where a fault was taken out says nothing about that.
+/// A hole that is left where a fault was taken out says nothing about that, nor does one that never ends.
 fn longest_hole(track: &Track, signal: usize, training: &Training) -> f32 {
     let active_before = |row: usize| training.active.partition_point(|active| *active < row);
     let withheld = training
@@ -412,6 +423,7 @@ fn longest_hole(track: &Track, signal: usize, training: &Training) -> f32 {
         .holes
         .iter()
         .filter(is_silence)
+        .filter(|hole| hole.end < track.values.len())
         .map(|hole| (active_before(hole.end) - active_before(hole.start)) as f32)
         .collect();
     holes.retain(|rows| *rows > 0.0);
@@ -438,180 +450,4 @@ fn returns(errors: &[f32]) -> f64 {
             .map(|pair| (bounded(&pair[1]) - bounded(&pair[0])).powi(2)),
     ) / mean(errors.iter().map(|error| bounded(error).powi(2)));
     errors.iter().filter(|error| !error.is_nan()).count() as f64 * roughness / 4.0
-}
-
-impl Relation {
-    /// The relation, and its error at each row from the fit that did not see that row's fold.
-    fn fit(channel: usize, inputs: Vec<(usize, usize)>, training: &Training) -> (Self, Vec<f32>) {
-        const REACH: usize = 2;
-        let target_track = &training.tracks[channel];
-        let waves = training
-            .calendar
-            .waves
-            .iter()
-            .map(|wave| Regressor::level(wave, 0));
-        let lagged = inputs
-            .iter()
-            .map(|(other, lag)| Regressor::level(&training.tracks[*other].values, *lag));
-        let columns: Vec<Regressor<'_>> = lagged
-            .chain(waves)
-            .chain([Regressor::level(&target_track.values, 0)])
-            .collect();
-        let all: Vec<usize> = (0..columns.len() - 1).collect();
-        let mut present = target_track.presence(1);
-        present[..REACH].fill(0.0);
-
-        let typical = |errors: &[f32]| {
-            let mut sizes: Vec<f32> = errors
-                .iter()
-                .zip(&present)
-                .step_by(errors.len() / 4000 + 1)
-                .filter(|(_, present)| **present > 0.0)
-                .map(|(error, _)| error.abs())
-                .collect();
-            Some(quantile(&mut sizes, 0.8) / 1.28)
-                .filter(|size| !size.is_nan())
-                .unwrap_or(1.0)
-                .max(2e-3)
-        };
-        // Rows that lie far off, as faults in the history do, lose their weight over two passes.
-        let mut scales = present.clone();
-        let mut errors = vec![0.0; present.len()];
-        for _ in 0..2 {
-            errors_into(
-                &mut errors[REACH..],
-                REACH,
-                &columns,
-                &Gram::of(&columns, &scales, 0..scales.len()).ridge(&all, 1e-4),
-            );
-            let far = 3.0 * typical(&errors);
-            scales = present
-                .iter()
-                .zip(&errors)
-                .map(|(present, error)| present * (far / error.abs().max(far)))
-                .collect();
-        }
-        let sums = Folded::of(&columns, &scales, &training.folds);
-        let penalty = sums.best_penalty(&all, &[1e-5, 1e-4, 1e-3, 1e-2, 0.1]);
-        for (rows, others) in training.folds.iter().zip(&sums.others) {
-            let start = rows.start.max(REACH).min(rows.end);
-            errors_into(
-                &mut errors[start..rows.end],
-                start.max(REACH),
-                &columns,
-                &others.ridge(&all, penalty),
-            );
-        }
-        let usual = typical(&errors);
-        errors
-            .iter_mut()
-            .zip(&present)
-            .filter(|(_, present)| **present == 0.0)
-            .for_each(|(error, _)| *error = f32::NAN);
-        // How the size of the errors grows with the estimate, as it does for a concentration or a flow.
-        let pairs = || {
-            errors
-                .iter()
-                .zip(&target_track.values)
-                .filter(|(error, _)| !error.is_nan())
-                .map(|(error, value)| {
-                    (
-                        error.abs().min(5.0 * usual),
-                        (value - error).clamp(-4.0, 4.0),
-                    )
-                })
-        };
-        let size = mean(pairs().map(|pair| pair.0));
-        let centre = mean(pairs().map(|pair| pair.1)) as f32;
-        let slope = mean(pairs().map(|(size, value)| size * (value - centre)))
-            / mean(pairs().map(|(_, value)| (value - centre).powi(2))).max(0.3)
-            / size;
-        let weights = narrowed(sums.whole.ridge(&all, penalty));
-        let growth = if slope.abs() > 0.15 {
-            slope as f32
-        } else {
-            0.0
-        };
-        (
-            Self {
-                inputs,
-                sums: sums.whole,
-                penalty,
-                weights,
-                size: (usual, growth),
-            },
-            errors,
-        )
-    }
-
-    /// The size of error to expect at an estimate.
-    #[inline]
-    pub(super) fn size_at(&self, estimate: f32) -> f32 {
-        self.size.0 * (1.0 + self.size.1 * estimate).max(0.5)
-    }
-
-    /// The relation without the inputs that pass the test, and the factor by which its errors grow.
-    pub(super) fn without(&self, is_gone: impl Fn(usize) -> bool) -> (Self, f32) {
-        let kept: Vec<usize> = (0..self.sums.regressors())
-            .filter(|at| {
-                self.inputs
-                    .get(*at)
-                    .is_none_or(|(channel, _)| !is_gone(*channel))
-            })
-            .collect();
-        if kept.len() == self.sums.regressors() {
-            return (self.clone(), 1.0);
-        }
-        let sums = self.sums.keeping(&kept);
-        let fit = sums.ridge_on_all(self.penalty);
-        let before = self.sums.error(&widened(&self.weights));
-        let floor = 4e-6 * sums.weight().max(1e-9);
-        let growth = (sums.error(&fit).max(floor) / before.max(floor))
-            .sqrt()
-            .max(1.0) as f32;
-        let inputs = self
-            .inputs
-            .iter()
-            .copied()
-            .filter(|(channel, _)| !is_gone(*channel))
-            .collect();
-        let weights = narrowed(fit);
-        (
-            Self {
-                inputs,
-                sums,
-                penalty: self.penalty,
-                weights,
-                size: (self.size.0 * growth, self.size.1),
-            },
-            growth,
-        )
-    }
-
-    fn rewire(&mut self, map: &dyn Fn(usize) -> Option<usize>) -> f32 {
-        let (relation, growth) = self.without(|channel| map(channel).is_none());
-        *self = relation;
-        self.inputs
-            .iter_mut()
-            .for_each(|(channel, _)| *channel = map(*channel).unwrap_or(*channel));
-        growth
-    }
-
-    /// Its estimate, given any channel's value some rows back, and the present row's waves.
-    #[inline]
-    pub(super) fn estimate(&self, value: impl Fn(usize, usize) -> f32, waves: &[f32]) -> f32 {
-        let (of_inputs, of_waves) = self.weights[1..].split_at(self.inputs.len());
-        let inputs = self
-            .inputs
-            .iter()
-            .zip(of_inputs)
-            .map(|((channel, lag), weight)| weight * value(*channel, *lag));
-        self.weights[0]
-            + inputs.sum::<f32>()
-            + of_waves
-                .iter()
-                .zip(waves)
-                .map(|(weight, wave)| weight * wave)
-                .sum::<f32>()
-    }
 }

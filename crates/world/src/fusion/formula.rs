@@ -1,5 +1,7 @@
 //! `pump/power = k * {pump/speed}^3`: reading and evaluating it.
 
+use std::ops::Range;
+
 use gemelo_series::{Schema, Signal, words};
 
 use super::Input;
@@ -14,7 +16,7 @@ const MOST_CONSTANTS: usize = 12;
 type Function = fn(f64, f64) -> f64;
 
 /// Operators and functions with their number of arguments. Twins store places in this list, so it only grows.
-pub(crate) const OPERATIONS: [(&str, usize, Function); 16] = [
+pub(crate) const OPERATIONS: [(&str, usize, Function); 24] = [
     ("+", 2, |a, b| a + b),
     ("-", 2, |a, b| a - b),
     ("*", 2, |a, b| a * b),
@@ -31,7 +33,51 @@ pub(crate) const OPERATIONS: [(&str, usize, Function); 16] = [
     ("tanh", 1, |a, _| a.tanh()),
     ("min", 2, f64::min),
     ("max", 2, f64::max),
+    ("<=", 2, |a, b| truth(a <= b, a + b)),
+    (">=", 2, |a, b| truth(a >= b, a + b)),
+    ("<", 2, |a, b| truth(a < b, a + b)),
+    (">", 2, |a, b| truth(a > b, a + b)),
+    ("==", 2, |a, b| truth(a == b, a + b)),
+    ("!=", 2, |a, b| truth(a != b, a + b)),
+    ("and", 2, |a, b| {
+        if a == 0.0 || b == 0.0 {
+            0.0
+        } else {
+            truth(true, a + b)
+        }
+    }),
+    ("or", 2, |a, b| {
+        if a.abs() > 0.0 || b.abs() > 0.0 {
+            1.0
+        } else {
+            truth(false, a + b)
+        }
+    }),
 ];
+/// The places in that list of the functions that are called by name, and of what only a condition has.
+const FUNCTIONS: Range<usize> = 6..16;
+pub(crate) const FIRST_LOGICAL: usize = 16;
+
+/// The operators that join two operands, from those that bind least to those that bind most.
+const LEVELS: [&[&str]; 5] = [
+    &["or"],
+    &["and"],
+    &["<=", ">=", "<", ">", "==", "!="],
+    &["+", "-"],
+    &["*", "/"],
+];
+/// The level of comparisons, and that of sums, from which an ordinary formula starts.
+const COMPARISONS: usize = 2;
+const SUMS: usize = 3;
+
+/// 1 or 0, unless the `operands` are unknown.
+fn truth(holds: bool, operands: f64) -> f64 {
+    if operands.is_nan() {
+        f64::NAN
+    } else {
+        f64::from(holds)
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Step {
@@ -58,21 +104,39 @@ impl std::str::FromStr for Formula {
 
     fn from_str(text: &str) -> Result<Self, WorldError> {
         let text = text.trim();
-        if text.len() > LONGEST {
-            return Err(WorldError::Fusion(format!(
-                "a formula has at most {LONGEST} characters"
-            )));
-        }
         let (target, rest) = text.split_once('=').unwrap_or(("", text));
         let target = target
             .trim()
             .trim_start_matches('{')
             .trim_end_matches('}')
-            .trim()
-            .to_owned();
+            .trim();
+        Self::read(text, target, rest, SUMS).map_err(WorldError::Fusion)
+    }
+}
+
+impl Formula {
+    /// One with no target, which compares values and is 1 where it holds. A state in quotes becomes a constant whose name
+    /// starts with the quote.
+    pub(crate) fn condition(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let condition = Self::read(text, "", text, 0)?;
+        match condition.steps.last() {
+            Some(Step::Operation(FIRST_LOGICAL..)) => Ok(condition),
+            _ => Err(
+                "the condition compares nothing; write it as in `{freezer/temperature} > -15`"
+                    .into(),
+            ),
+        }
+    }
+
+    /// Reads the `rest` of a text, in which the operators from the level `loosest` on may stand.
+    fn read(text: &str, target: &str, rest: &str, loosest: usize) -> Result<Self, String> {
+        if text.len() > LONGEST {
+            return Err(format!("a formula has at most {LONGEST} characters"));
+        }
         let formula = Self {
             text: text.into(),
-            target,
+            target: target.into(),
             inputs: Vec::new(),
             constants: Vec::new(),
             steps: Vec::new(),
@@ -81,24 +145,21 @@ impl std::str::FromStr for Formula {
             formula,
             rest,
             depth: 0,
+            loosest,
         };
-        parser
-            .whole()
-            .map(|()| parser.formula.clone())
-            .map_err(|problem| {
-                let column = text[..text.len() - parser.rest.trim_start().len()]
-                    .chars()
-                    .count();
-                WorldError::Fusion(format!(
-                    "{problem}, at character {} of the formula\n  {text}\n  {:column$}^",
-                    column + 1,
-                    ""
-                ))
-            })
+        let Err(problem) = parser.whole() else {
+            return Ok(parser.formula);
+        };
+        let column = text[..text.len() - parser.rest.trim_start().len()]
+            .chars()
+            .count();
+        Err(format!(
+            "{problem}, at character {} of the formula\n  {text}\n  {:column$}^",
+            column + 1,
+            ""
+        ))
     }
-}
 
-impl Formula {
     /// A signal whose name is spelled out by its constants, and so was probably meant to be in braces.
     pub(super) fn unbraced<'a>(&self, schema: &'a Schema) -> Option<&'a str> {
         let is_constant = |word: &str| {
@@ -124,7 +185,7 @@ impl Formula {
     }
 
     /// Its value, given that of each of its inputs by place.
-    pub(super) fn value(&self, input: impl Fn(usize) -> f64) -> f64 {
+    pub(crate) fn value(&self, input: impl Fn(usize) -> f64) -> f64 {
         let mut stack: Vec<f64> = Vec::with_capacity(8);
         for step in &self.steps {
             let value = match *step {
@@ -142,6 +203,11 @@ impl Formula {
             stack.push(value);
         }
         stack[0]
+    }
+
+    /// Whether it has `min` or `max`, which pass over a value that is unknown.
+    pub(crate) fn has_extremes(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Operation(at) if ["min", "max"].contains(&OPERATIONS[*at].0)))
     }
 
     /// Whether its steps leave just one value, given this many inputs.
@@ -163,32 +229,39 @@ struct Parser<'a> {
     formula: Formula,
     rest: &'a str,
     depth: usize,
+    /// The first of the [`LEVELS`] that it may use.
+    loosest: usize,
 }
 
 type Parsed = Result<(), String>;
 
 impl<'a> Parser<'a> {
     fn whole(&mut self) -> Parsed {
-        if self.formula.target.is_empty() {
+        if self.formula.target.is_empty() && self.loosest == SUMS {
             return Err(
                 "a formula starts with a signal and =, as in `pump/power = k * {pump/speed}^3`"
                     .into(),
             );
         }
-        self.chain(0)?;
+        self.chain(self.loosest)?;
         if self.rest.trim().is_empty() {
             Ok(())
         } else {
-            Err("an operator is missing, or a bracket is left over".into())
+            let hint = if self.loosest < SUMS {
+                "; compare with <, <=, >, >=, == or !=, join comparisons with `and` or `or`, and write numbers as 22.5, with no unit"
+            } else {
+                ""
+            };
+            Err(format!(
+                "an operator is missing, or a bracket is left over{hint}"
+            ))
         }
     }
 
     fn eats(&mut self, token: &str) -> bool {
-        self.rest
-            .trim_start()
-            .strip_prefix(token)
-            .map(|rest| self.rest = rest)
-            .is_some()
+        let split = self.rest.trim_start().split_at_checked(token.len());
+        let found = split.filter(|(start, _)| start.eq_ignore_ascii_case(token));
+        found.map(|(_, rest)| self.rest = rest).is_some()
     }
 
     fn expect(&mut self, token: &str) -> Parsed {
@@ -213,24 +286,40 @@ impl<'a> Parser<'a> {
         );
     }
 
-    /// A sum at level 0, and a product at level 1.
+    /// Operands that are joined by the operators of one of the [`LEVELS`].
     fn chain(&mut self, level: usize) -> Parsed {
-        let part = |parser: &mut Self| {
-            if level == 0 {
-                parser.chain(1)
-            } else {
-                parser.power()
-            }
+        let Some(operators) = LEVELS.get(level) else {
+            return self.power();
         };
-        part(self)?;
-        while let Some(operator) = [["+", "-"], ["*", "/"]][level]
-            .into_iter()
-            .find(|symbol| self.eats(symbol))
-        {
-            part(self)?;
+        self.chain(level + 1)?;
+        while let Some(operator) = operators.iter().find(|symbol| self.eats(symbol)) {
+            if !(matches!(*operator, "==" | "!=") && self.state()?) {
+                self.chain(level + 1)?;
+            }
             self.emit(operator);
+            if level == COMPARISONS {
+                break;
+            }
         }
         Ok(())
+    }
+
+    /// Reads a state in quotes if one follows, and says whether it did.
+    fn state(&mut self) -> Result<bool, String> {
+        let Some(quote) = ["\"", "'"].into_iter().find(|quote| self.eats(quote)) else {
+            return Ok(false);
+        };
+        if !matches!(self.formula.steps.last(), Some(Step::Input(_))) {
+            return Err("only a {signal} can be compared with a state".into());
+        }
+        let word = self.ahead(|c| !quote.contains(c));
+        self.eats(word);
+        self.expect(quote)?;
+        self.formula
+            .steps
+            .push(Step::Constant(self.formula.constants.len()));
+        self.formula.constants.push((format!("\"{word}"), f64::NAN));
+        Ok(true)
     }
 
     fn power(&mut self) -> Parsed {
@@ -254,7 +343,7 @@ impl<'a> Parser<'a> {
 
     fn atom(&mut self) -> Parsed {
         if self.eats("(") {
-            return self.chain(0).and_then(|()| self.expect(")"));
+            return self.chain(self.loosest).and_then(|()| self.expect(")"));
         }
         if self.eats("{") {
             return self.signal();
@@ -306,20 +395,23 @@ impl<'a> Parser<'a> {
         let lower = word.to_lowercase();
         self.eats(word);
         if self.eats("(") {
-            let Some((name, count, _)) = OPERATIONS.iter().find(|operation| operation.0 == lower)
+            let Some((name, count, _)) = OPERATIONS[..FUNCTIONS.end]
+                .iter()
+                .find(|operation| operation.0 == lower)
             else {
                 self.rest = start;
                 return Err(format!(
                     "`{word}` is none of {}",
-                    OPERATIONS[6..]
+                    OPERATIONS[FUNCTIONS]
                         .iter()
                         .map(|operation| operation.0)
                         .collect::<Vec<_>>()
                         .join(", ")
                 ));
             };
-            self.chain(0)?;
-            (1..*count).try_for_each(|_| self.expect(",").and_then(|()| self.chain(0)))?;
+            self.chain(self.loosest)?;
+            (1..*count)
+                .try_for_each(|_| self.expect(",").and_then(|()| self.chain(self.loosest)))?;
             self.emit(name);
             return self.expect(")");
         }
@@ -399,6 +491,14 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 5000, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_condition_is_refused_or_is_true_false_or_unknown(text in r#"(\{x\}|[<>()"é 2-]|==|!=|and|OR|'on'|max\(|,){0,10}"#, x in prop::sample::select(vec![0.0, 2.0, f64::NAN])) {
+            if let Ok(condition) = Formula::condition(&text) {
+                let truth = condition.value(|_| x);
+                prop_assert!(condition.is_sound(1) && (truth.is_nan() || truth == 0.0 || truth == 1.0));
+            }
+        }
 
         #[test]
         fn any_text_is_refused_with_a_place_or_means_the_same_in_brackets(text in r"([-+*/^(),{}\[\]é .1e]|\{x\}|\[-1\]|min\(|ln\(|k|2){0,10}") {

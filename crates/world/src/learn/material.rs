@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::Design;
 use crate::accept::Past;
-use crate::data::{Channel, Rhythm, Track, Training, glitch_note};
+use crate::data::{Channel, Rhythm, Track, Training, blank_dead_sensors, glitch_note};
 use crate::graph::place_remaining;
 use crate::{World, WorldError};
 
@@ -179,6 +179,12 @@ fn lay_out(
     if kept == 0 {
         schema.notes.append(&mut frame.notes);
     }
+    let dead = blank_dead_sensors(&schema.signals, &mut frame, |signal| {
+        design.declared(&signal.name).role_of(signal)
+    });
+    schema
+        .notes
+        .extend(dead.filter(|note| !schema.notes.contains(note)));
     for (at, (signal, column)) in schema.signals.iter().zip(&mut frame.columns).enumerate() {
         let past = Past::of(&signal.name, &design.changes, schema.step);
         if !past.is_empty() {

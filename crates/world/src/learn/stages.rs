@@ -1,6 +1,6 @@
 //! Learning, stage by stage, of every entity whose models cannot be reused.
 
-use gemelo_series::Progress;
+use gemelo_series::{Progress, Role};
 use rayon::prelude::*;
 
 use super::reuse::Adopted;
@@ -105,7 +105,14 @@ impl Material {
             );
 
             let advance = progress.stage("Setting limits", scope.due_count());
-            let mut watches = fit_watches(training, &scope, &neighbours, &drivers, &advance);
+            let of_meter = |at: usize| {
+                let role = free_runs.responses[at].as_ref()?.role;
+                let (fill, _) = fills[at].as_ref()?;
+                (role == Role::Meter && !self.channels[at].is_share).then_some(&fill.expectation)
+            };
+            let meters: Vec<_> = (0..fills.len()).map(of_meter).collect();
+            let mut watches =
+                fit_watches(training, &scope, &neighbours, &drivers, &meters, &advance);
 
             let mut held_out = vec![Vec::new(); models.len()];
             let mut trials = vec![Vec::new(); models.len()];

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{LearnOptions, Material, Reuse};
 use crate::simulator::{Response, train_further, update_response};
-use crate::{Change, FalseAlarms, FaultKind, Form, World, WorldError};
+use crate::{Change, FalseAlarms, Form, World, WorldError};
 
 impl World {
     /// A twin that also knows a newer history, with the same inputs, entities and edits.
@@ -39,7 +39,7 @@ impl World {
         } else {
             self.check(history, FalseAlarms::default())?.alarms
         };
-        alarms.retain(|alarm| alarm.kind != FaultKind::Silent);
+        alarms.retain(|alarm| alarm.kind.spoils_readings());
         let cleaned = (!alarms.is_empty()).then(|| self.without_faults(history, &alarms));
         let history = cleaned.as_ref().unwrap_or(history);
         let names = listed(

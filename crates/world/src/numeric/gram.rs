@@ -191,6 +191,12 @@ impl Gram {
             .for_each(|(sum, other)| *sum += factor as f32 * other);
     }
 
+    /// Makes the sums those of a regressor that also has an error of this variance, which nothing else shares.
+    pub(crate) fn blur(&mut self, regressor: usize, variance: f32) {
+        let at = regressor + 1;
+        self.sums[at * (at + 1) / 2 + at] += variance * self.sums[0];
+    }
+
     /// Gives `newer` this share of the weight. The total weight stays as it is.
     pub(crate) fn absorb(&mut self, newer: &Self, share: f64) {
         if newer.weight() > 1e-3 {

@@ -86,6 +86,7 @@ impl Format1World {
             simulator: SimulatorPartV1::default().into(),
             watch: WatchPart {
                 watches: Vec::new(),
+                norms: Vec::new(),
             },
             fusion,
         };

@@ -18,7 +18,7 @@ impl Part for FusionPart {
 
     fn check_constants() {
         frozen! {
-            formula::OPERATIONS.map(|(name, ..)| name) => [
+            formula::OPERATIONS.map(|(name, ..)| name)[..formula::FIRST_LOGICAL] => [
                 "+", "-", "*", "/", "^", "neg", "abs", "sqrt", "exp", "ln", "log10", "sin", "cos", "tanh", "min", "max",
             ],
             formula::MOST_LAG => 100,

@@ -29,6 +29,7 @@ pub use simulator::SimulatorPart;
 pub use watch::WatchPart;
 
 use crate::World;
+use crate::faults::norms::Norms;
 use crate::model::Model;
 
 /// All that is stored of a [`World`]. Ask [`World::is_sound`] of one that was restored.
@@ -107,6 +108,7 @@ impl Stored<World> for WorldParts {
             },
             watch: WatchPart {
                 watches: of_each_model(world, |model| &model.watch),
+                norms: of_each_model(world, |model| &model.watch.norms),
             },
             fusion: FusionPart {
                 signals: Stored::store(&world.fusion),
@@ -151,6 +153,13 @@ impl Stored<World> for WorldParts {
         };
         for (channel, day) in world.channels.iter_mut().zip(self.schema.days_of_pausing) {
             channel.day_of_pausing = day;
+        }
+        let mut norms = self.watch.norms.into_iter();
+        for (model, channel) in world.models.iter_mut().zip(&world.channels) {
+            model.watch.norms = match norms.next() {
+                Some(stored) => stored.restore()?,
+                None => Norms::assumed(channel, &model.watch),
+            };
         }
         world.design.roles = self.design.roles.restore()?;
         for (accuracy, score) in world

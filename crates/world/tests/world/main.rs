@@ -9,6 +9,7 @@ mod faults;
 mod fill;
 mod forecast;
 mod given;
+mod incidents;
 mod learn;
 mod ordinary;
 mod relearn;

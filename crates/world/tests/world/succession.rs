@@ -30,7 +30,7 @@ fn a_second_fault_ends_the_first_alarm_and_raises_another() {
             panic!("{kind}: {:#?}", detector.alarms())
         };
         assert!(
-            first.kind == FaultKind::Jump && detector.is_final(0) && !detector.is_final(1),
+            first.kind == FaultKind::Jump && first.end.is_some() && second.end.is_none(),
             "{first:?}"
         );
         assert_eq!(
@@ -72,25 +72,18 @@ fn a_gross_fault_under_a_change_in_the_process_has_its_own_alarm() {
 }
 
 #[test]
-fn an_alarm_is_final_soon_after_its_end_and_then_never_changes() {
-    let history = broken(0, |row, value| {
-        value + if row % 60 < 20 { 2.0 } else { 0.0 }
-    });
-    let mut detector = detector_after(&history, LEARNED..FAULT);
-    let mut finals: Vec<Alarm> = Vec::new();
-    for row in FAULT..FAULT + 600 {
-        push(&mut detector, &history, row..row + 1);
-        if detector.is_final(finals.len()) {
-            finals.push(detector.alarms()[finals.len()].clone());
-            assert!(
-                finals.last().unwrap().end.unwrap() >= at_row(row - 6),
-                "{row} {finals:?}"
-            );
-        }
-    }
+fn an_alarm_is_final_a_week_after_its_last_return_and_then_never_changes() {
+    let is_wrong = |row: usize| row % 60 < 20 && !(180..9 * DAY).contains(&row);
+    let history = broken(0, |row, value| value + 2.0 * f64::from(is_wrong(row)));
+    let mut detector = detector_after(&history, LEARNED..FAULT + 8 * DAY);
+    let first = detector.alarms()[0].clone();
+    assert!(first.returns == 2 && !detector.is_final(0), "{first:?}");
+    push(&mut detector, &history, FAULT + 8 * DAY..FAULT + 10 * DAY);
+    assert!(detector.is_final(0) && !detector.is_final(1));
     assert!(
-        finals.len() >= 9 && detector.alarms().starts_with(&finals),
-        "{finals:#?}"
+        matches!(detector.alarms(), [same, _] if *same == first),
+        "{:#?}",
+        detector.alarms()
     );
 }
 
@@ -114,7 +107,7 @@ fn a_resumed_offset_stands_until_the_sensor_recovers() {
     assert_eq!(detector.alarms(), [alarm]);
     push(&mut detector, &history, FAULT + 10 * DAY..FAULT + 11 * DAY);
     assert!(
-        detector.is_final(0) && detector.alarms().len() == 1,
+        detector.alarms()[0].end.is_some() && detector.alarms().len() == 1,
         "{:#?}",
         detector.alarms()
     );

@@ -49,7 +49,7 @@ fn each_part_has_the_bytes_of_its_version() {
         "fill 2: 1a149f30 c70b3d15 1a149f30",
         "forecast 2: 73f70d5a 6fcb8854 73f70d5a",
         "simulator 2: ce99bff4 61c88484 ce99bff4",
-        "watch 1: cfc4db51 d2b8c2ef cfc4db51",
+        "watch 2: e8df53f1 3ddcae6c e8df53f1",
         "habits 1: 8ba69bd6 891fa2d5 8ba69bd6",
         "fusion 1: 58c223be 58c223be 2ebd05bc",
     ];
@@ -87,7 +87,7 @@ fn each_part_has_the_fields_and_variants_of_its_version() {
         "fill 2: 437f148f",
         "forecast 2: da2a57cb",
         "simulator 2: a44930f3",
-        "watch 1: da576d5d",
+        "watch 2: 5ff4206a",
         "habits 1: ab21e1e1",
         "fusion 1: db15944a",
     ];

@@ -1,6 +1,6 @@
 //! Which one signal, once ignored, makes the rest agree?
 
-use super::{Detector, RECENT};
+use super::{Detector, RECENT, are_related};
 use crate::faults::gauge::{NOISE, SHIFT};
 use crate::numeric::strongest;
 
@@ -25,9 +25,7 @@ impl Detector<'_> {
                 .iter()
                 .any(|dependent| dependent.channel == user)
         };
-        let is_related = |at: usize| {
-            self.entities[at] == self.entities[around] || uses(at, around) || uses(around, at)
-        };
+        let is_related = |at: usize| are_related(&self.entities, &self.dependents, [at, around]);
         let is_suspect = |at: &usize| {
             *at == around
                 || (self.states[*at].is_trusted()
@@ -78,7 +76,7 @@ impl Detector<'_> {
     /// A channel's errors over the last rows as a share of their limits, perhaps with another channel ignored.
     fn disagreement(&self, at: usize, ignored: Option<usize>) -> f32 {
         const ROWS: usize = RECENT - 2;
-        let watch = self.watches[at];
+        let watch = &self.watches[at];
         let state = &self.states[at];
         let [(quick, quick_growth), (level, level_growth)] = [&watch.quick, &watch.level]
             .map(|relation| relation.without(|channel| Some(channel) == ignored));

@@ -1,23 +1,37 @@
 //! The detector: one row in, a verdict out. It serves files and live readings alike.
 
 mod blame;
+mod conditions;
 mod departure;
+mod end;
+mod evidence;
 mod extent;
+mod leeway;
 mod measure;
+mod meters;
 mod raise;
 mod resume;
+mod rounding;
+mod rules;
+mod state;
+mod stuck;
 mod succession;
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 
-use gemelo_series::{Frame, Time};
+use gemelo_series::{Frame, Span, Time};
 
+use conditions::Conditions;
 pub(crate) use departure::{Departure, departures};
-use extent::Extent;
-use succession::Stage;
+use leeway::Leeway;
+use meters::Meter;
+use rules::{Guard, Repertoire};
+use state::{Group, State};
 
 use super::alarm::{Alarm, FaultKind};
-use super::gauge::{BASELINE_ROWS, Gauge, TESTS};
+use super::gauge::{BASELINE_ROWS, TESTS};
+use super::incidents::{Incidents, Origin, RECURRENCE, Reading, Symptom};
 use super::limit::{FalseAlarms, Limit};
 use super::watch::Watch;
 use crate::World;
@@ -28,6 +42,8 @@ const RECENT: usize = 6;
 const CALM: f32 = 0.85;
 /// From this share of a limit on, an entity counts as unusual and a channel can be blamed.
 const UNUSUAL: f32 = 0.7;
+/// A setting has been changed if it moves by this many standard deviations in a row.
+const SETTING_CHANGED: f32 = 0.3;
 
 /// What the detector makes of one row.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,7 +57,8 @@ pub struct Assessment {
 /// Checks a system one row at a time, using only the past.
 pub struct Detector<'a> {
     world: &'a World,
-    watches: Vec<&'a Watch>,
+    /// The twin's, but for those that are solved anew for rounded readings.
+    watches: Vec<Cow<'a, Watch>>,
     entities: Vec<usize>,
     /// For each channel, the channels whose watches read it.
     dependents: Vec<Vec<Dependent>>,
@@ -53,11 +70,14 @@ pub struct Detector<'a> {
     usual: Vec<f32>,
     rows_per_alarm: f64,
     groups: Vec<Group>,
-    alarms: Vec<Alarm>,
-    /// One for each alarm.
-    stages: Vec<Stage>,
-    /// The alarms that are not final.
-    unfinished: Vec<usize>,
+    meters: Vec<Meter<'a>>,
+    guards: Vec<Guard>,
+    repertoires: Vec<Repertoire>,
+    conditions: Conditions,
+    symptoms: Vec<Symptom>,
+    incidents: Incidents,
+    /// The local day of the last row.
+    date: Option<i32>,
     rows: usize,
     time: Time,
 }
@@ -68,73 +88,17 @@ struct Dependent {
     weights: [f32; 2],
 }
 
-#[derive(Clone, Default)]
-struct State {
-    gauge: Gauge,
-    limits: [f32; TESTS],
-    repeat_limit: f32,
-    /// Its largest statistic as a share of the limit.
-    ratio: f32,
-    expected: f32,
-    /// Its last readings, newest first, whether or not they were trusted.
-    readings: [f32; 3],
-    /// The range of its level since its reading last changed.
-    expected_range: (f32, f32),
-    /// The variance that estimated neighbours add to its two errors.
-    doubt: [f32; 2],
-    /// Rows for which it has been read, missing, the same, unusual, and calm.
-    present: usize,
-    missing: usize,
-    repeats: usize,
-    unusual: usize,
-    calm: usize,
-    /// Rows since an estimate last stood in for it.
-    since_estimate: usize,
-    /// Its level's error less the baseline: over the last few rows, at its worst in this episode, and row by row.
-    offset: f32,
-    worst_offset: f32,
-    trail: VecDeque<f32>,
-    evidence: Evidence,
-    extent: Extent,
-    alarm: Option<usize>,
-    has_been_seen: bool,
-    /// It is known to have reported before the first row, so it is missed even if it never comes.
-    is_awaited: bool,
-    /// Whether the row is one that an accepted change has made unfit to judge.
-    is_outdated: bool,
-}
-
-/// The recent reading that lay furthest from what the channel's most unusual statistic expected.
-#[derive(Clone, Copy, Default)]
-struct Evidence {
-    reading: f32,
-    expected: f32,
-    /// How far apart they are, fading with each row.
-    gap: f32,
-}
-
-/// An entity's statistics together.
-#[derive(Clone, Default)]
-struct Group {
-    learned: [Limit; TESTS],
-    limits: [f32; TESTS],
-    ratio: f32,
-    unusual: usize,
-    calm: usize,
-    waited: usize,
-    alarm: Option<usize>,
-}
-
-impl State {
-    fn is_trusted(&self) -> bool {
-        self.alarm.is_none() && self.missing == 0
-    }
-}
-
 impl<'a> Detector<'a> {
+    /// How long after its end an alarm may return, unless its rows are longer than a day.
+    pub const LONGEST_PAUSE: Span = RECURRENCE;
+
     /// A detector that has seen no rows.
     pub fn new(world: &'a World, tolerated: FalseAlarms) -> Self {
-        let watches: Vec<&Watch> = world.models.iter().map(|model| &model.watch).collect();
+        let watches: Vec<_> = world
+            .models
+            .iter()
+            .map(|model| Cow::Borrowed(&model.watch))
+            .collect();
         let entities = world.entity_numbers();
         // Half of the tolerated alarms go to the channels' tests, and half to the entities'.
         let rows = 2.0 * tolerated.0.ratio(world.schema.step) * TESTS as f64;
@@ -174,16 +138,10 @@ impl<'a> Detector<'a> {
                 }
             }
         }
-        let state = |watch: &&Watch| State {
-            limits: watch.limits.map(|limit| limit.once_in(rows_per_alarm)),
-            repeat_limit: watch
-                .repeats
-                .once_in(rows_per_alarm)
-                .min(watch.longest_rest),
-            since_estimate: usize::MAX,
-            ..State::default()
-        };
-        let states = watches.iter().map(state).collect();
+        let room = leeway::seasonal_room(world, tolerated);
+        let states = (0..watches.len())
+            .map(|at| State::of(world, at, rows_per_alarm, room))
+            .collect();
         let usual = vec![0.0; watches.len()];
         let recent = VecDeque::new();
         let waves = VecDeque::new();
@@ -198,9 +156,13 @@ impl<'a> Detector<'a> {
             usual,
             rows_per_alarm,
             groups,
-            alarms: Vec::new(),
-            stages: Vec::new(),
-            unfinished: Vec::new(),
+            meters: Meter::all(world),
+            guards: Vec::new(),
+            repertoires: Repertoire::all(world),
+            conditions: Conditions::new(world),
+            symptoms: Vec::new(),
+            incidents: Incidents::new(world.schema.step),
+            date: None,
             rows: 0,
             time: Time(0),
         }
@@ -208,7 +170,18 @@ impl<'a> Detector<'a> {
 
     /// Every alarm so far, in the order in which they were raised.
     pub fn alarms(&self) -> &[Alarm] {
-        &self.alarms
+        &self.incidents.alarms
+    }
+
+    /// Whether the alarm at this index of [`Detector::alarms`] has ended, and can no longer return.
+    pub fn is_final(&self, index: usize) -> bool {
+        self.incidents.is_final(index)
+    }
+
+    /// The outside signal that lies so far beyond what the twin has seen that it is watching less closely, if one does.
+    pub fn unfamiliar(&self) -> Option<&'a str> {
+        let channel = &self.world.channels[self.conditions.unfamiliar()?];
+        Some(&self.world.schema.signals[channel.signal].name)
     }
 
     /// What a signal should have read in the last row, unless the twin has no model of it.
@@ -264,6 +237,10 @@ impl<'a> Detector<'a> {
             for (at, past) in &pasts {
                 self.set_outdated(*at, past.is_outdated(self.time), &mut readings[*at]);
             }
+            self.apply_rules(frame, row);
+            self.watch_repertoires(frame, row);
+            self.allow_for_rounding(|at| columns[at][row]);
+            self.watch_meters(&mut readings, &calendar, row);
             let verdict = self.step(
                 readings,
                 calendar.waves.iter().map(|wave| wave[row]).collect(),
@@ -274,48 +251,102 @@ impl<'a> Detector<'a> {
         (0..frame.grid.rows).map(verdict).collect()
     }
 
-    /// The standing alarms whose sensors read wrong in the last row.
-    pub(crate) fn alarms_of_wrong_readings(&self) -> impl Iterator<Item = usize> {
+    /// The standing symptoms whose sensors read wrong in the last row.
+    pub(crate) fn symptoms_of_wrong_readings(&self) -> impl Iterator<Item = usize> {
         self.states
             .iter()
             .filter(|state| state.missing == 0)
             .filter_map(|state| {
-                let is_frozen =
-                    |index: usize| self.alarms[index].kind == FaultKind::Stuck && state.repeats > 1;
+                let is_frozen = |index: usize| {
+                    self.symptoms[index].alarm.kind == FaultKind::Stuck && state.repeats > 1
+                };
                 state
-                    .alarm
+                    .symptom
                     .filter(|index| state.extent.is_wrong || is_frozen(*index))
             })
     }
 
-    fn append(&mut self, alarm: Alarm, stage: Stage) -> usize {
-        let index = self.alarms.len();
-        self.alarms.push(alarm);
-        self.stages.push(stage);
-        self.unfinished.push(index);
-        index
+    /// For each symptom so far that is of a broken sensor: its number, itself, and the place of its alarm.
+    pub(crate) fn broken_sensors(&self) -> impl Iterator<Item = (usize, &Alarm, usize)> {
+        let all = self.symptoms.iter().zip(&self.incidents.owners).enumerate();
+        all.filter(|(_, (symptom, owner))| {
+            symptom.kind().is_broken_sensor() && self.alarms()[**owner].kind.is_broken_sensor()
+        })
+        .map(|(index, (symptom, owner))| (index, &symptom.alarm, *owner))
+    }
+
+    fn append(&mut self, alarm: Alarm, origin: Origin) -> usize {
+        let channel = self.channels_named(&alarm.signal).next();
+        let reading = channel.map_or(Reading::Witnessed, |at| self.reading_of(at));
+        self.symptoms.push(Symptom {
+            alarm,
+            channel,
+            origin,
+            reading,
+        });
+        self.symptoms.len() - 1
+    }
+
+    /// Ends the symptom at this place, if there is one.
+    fn end_symptom(&mut self, symptom: &mut Option<usize>) {
+        if let Some(index) = symptom.take() {
+            self.symptoms[index].alarm.end = Some(self.time);
+        }
+    }
+
+    fn follow_symptoms(&mut self) {
+        let are_related =
+            |a: usize, b: usize| are_related(&self.entities, &self.dependents, [a, b]);
+        self.incidents
+            .follow(&self.symptoms, self.time, are_related);
+    }
+
+    /// Brings the limits into line with the last row's conditions and with the days before, and notes changed settings.
+    fn take_in_conditions(&mut self) {
+        let before = self.conditions.widening();
+        self.conditions.push(&self.recent[0]);
+        let widening = self.conditions.widening();
+        let day = self
+            .world
+            .rhythm
+            .day
+            .filter(|day| self.rows.is_multiple_of(Leeway::block_rows(*day)));
+        for group in &mut self.groups {
+            group.rows_since_setting += 1;
+        }
+        for (at, state) in self.states.iter_mut().enumerate() {
+            if let Some(day) = day {
+                state.leeway.close_block(day);
+            }
+            if day.is_some() || widening != before {
+                state.limits = state.leeway.limits(widening);
+            }
+            if state.is_setting && (self.recent[0][at] - self.recent[1][at]).abs() > SETTING_CHANGED
+            {
+                self.groups[self.entities[at]].rows_since_setting = 0;
+            }
+        }
     }
 
     fn step(&mut self, readings: Vec<f32>, waves: Vec<f32>) -> Assessment {
         self.complete(&readings, waves);
+        self.take_in_conditions();
         let mut sums = vec![[0.0; TESTS]; self.groups.len()];
         let mut score = 0.0f32;
         for (at, reading) in readings.iter().enumerate() {
             let statistics = self.measure(at, *reading);
-            score = score.max(excess(
+            let entity = self.entities[at];
+            let state = &mut self.states[at];
+            score = score.max(excess(&statistics, &state.limits, &self.watches[at].limits));
+            state.leeway.push(
                 &statistics,
-                &self.states[at].limits,
-                &self.watches[at].limits,
-            ));
-            let counts = self.states[at].alarm.is_none();
-            self.watches[at].add_to_entity(
-                &mut sums[self.entities[at]],
-                if counts {
-                    &statistics
-                } else {
-                    &[f32::NAN; TESTS]
-                },
+                state.symptom.or(self.groups[entity].symptom).is_some(),
             );
+            let counted = match state.symptom {
+                Some(_) => [f32::NAN; TESTS],
+                None => state.leeway.discounted(&statistics, &state.limits),
+            };
+            self.watches[at].add_to_entity(&mut sums[entity], &counted);
         }
         for (group, sums) in self.groups.iter_mut().zip(sums) {
             group.ratio = sums
@@ -334,7 +365,7 @@ impl<'a> Detector<'a> {
         self.end_alarms();
         self.raise_alarms();
         self.raise_leaps();
-        self.finalise_alarms();
+        self.follow_symptoms();
         self.rows += 1;
         let rate = (self.rows as f32).min(BASELINE_ROWS).recip();
         self.usual
@@ -343,10 +374,19 @@ impl<'a> Detector<'a> {
             .for_each(|(usual, value)| *usual += rate * (value - *usual));
         Assessment {
             score,
-            is_alarm: self.states.iter().any(|state| state.alarm.is_some())
-                || self.groups.iter().any(|group| group.alarm.is_some()),
+            is_alarm: self.incidents.any_stands(),
         }
     }
+}
+
+/// Whether two channels are of one entity, or one is expected from the other.
+fn are_related(entities: &[usize], dependents: &[Vec<Dependent>], [a, b]: [usize; 2]) -> bool {
+    let uses = |user: usize, other: usize| {
+        dependents[other]
+            .iter()
+            .any(|dependent| dependent.channel == user)
+    };
+    entities[a] == entities[b] || uses(a, b) || uses(b, a)
 }
 
 /// How far the most unusual statistic has come on the way from its usual peak to its limit.

@@ -5,8 +5,8 @@ use std::ops::Range;
 use gemelo_series::Sampling;
 
 use super::Detector;
-use super::succession::Stage;
 use crate::data::Channel;
+use crate::faults::incidents::Origin;
 use crate::{Alarm, FaultKind};
 
 impl Detector<'_> {
@@ -18,35 +18,49 @@ impl Detector<'_> {
         let channels = self.channels_named(&alarm.signal);
         let entity = self.entities[channels.clone().next()?];
         let is_taken = match alarm.kind {
-            FaultKind::Process => self.groups[entity].alarm.is_some(),
-            _ => channels.clone().any(|at| self.states[at].alarm.is_some()),
+            FaultKind::Process => self.groups[entity].symptom.is_some(),
+            // These need no earlier rows, so this detector would have raised them if they still held.
+            FaultKind::Stopped | FaultKind::Unprecedented | FaultKind::Rule => return None,
+            _ => channels.clone().any(|at| self.states[at].symptom.is_some()),
         };
         if is_taken {
             return None;
         }
-        let index = self.append(
-            Alarm {
-                end: None,
-                ..alarm.clone()
-            },
-            Stage::Resumed,
-        );
-        match alarm.kind {
-            FaultKind::Silent => self.resume_silence(index, channels),
-            FaultKind::Process => self.resume_process(index, entity),
-            _ => self.resume_sensor(index, channels),
-        }
-        Some(index)
+        let index = if alarm.tally.is_some() {
+            self.resume_meter(alarm, channels.start)?
+        } else {
+            let index = self.append(
+                Alarm {
+                    end: None,
+                    ..alarm.clone()
+                },
+                Origin::Resumed,
+            );
+            match alarm.kind {
+                FaultKind::Silent => self.resume_silence(index, channels),
+                FaultKind::Process => self.resume_process(index, entity),
+                _ => self.resume_sensor(index, channels),
+            }
+            index
+        };
+        self.follow_symptoms();
+        Some(self.incidents.owners[index])
     }
 
     /// Before the first row, says that a signal has been silent for so many rows already.
     ///
-    /// Without it, a signal that never comes is not missed.
+    /// Without it, a signal that never comes is not missed, and one that reports only changes has only just come to rest.
     pub fn recall_silence(&mut self, signal: &str, rows: usize) {
         for at in self.channels_named(signal) {
             let state = &mut self.states[at];
-            state.is_awaited = true;
-            state.missing = rows;
+            if self.world.schema.signals[self.world.channels[at].signal].sampling
+                == Sampling::OnChange
+            {
+                state.rested_before = rows;
+            } else {
+                state.is_awaited = true;
+                state.missing = rows;
+            }
         }
     }
 
@@ -57,7 +71,8 @@ impl Detector<'_> {
     }
 
     fn resume_silence(&mut self, index: usize, named: Range<usize>) {
-        let others = self.alarms[index]
+        let others = self.symptoms[index]
+            .alarm
             .neighbours
             .iter()
             .flat_map(|name| self.channels_named(name));
@@ -67,7 +82,7 @@ impl Detector<'_> {
         }
         silent.retain(|at| {
             let state = &self.states[*at];
-            state.alarm.is_none()
+            state.symptom.is_none()
                 && (state.missing > 0 || !state.has_been_seen || self.is_stuck(*at))
         });
         // If all have spoken, the next row ends it.
@@ -75,7 +90,7 @@ impl Detector<'_> {
             silent.extend(named);
         }
         for at in silent {
-            self.states[at].alarm = Some(index);
+            self.states[at].symptom = Some(index);
             self.states[at].calm = 0;
         }
     }
@@ -88,25 +103,26 @@ impl Detector<'_> {
             && state.has_been_seen
             && state.repeats >= state.present
         {
-            let rows =
-                (self.time - self.alarms[index].start).ratio(self.world.schema.step) as usize + 1;
+            let rows = (self.time - self.symptoms[index].alarm.start).ratio(self.world.schema.step)
+                as usize
+                + 1;
             state.repeats = state.repeats.max(rows);
         }
     }
 
     fn resume_process(&mut self, index: usize, entity: usize) {
         for at in 0..self.states.len() {
-            if self.entities[at] == entity && self.states[at].alarm.is_none() {
+            if self.entities[at] == entity && self.states[at].symptom.is_none() {
                 self.release_baseline(at, index);
             }
         }
-        self.groups[entity].alarm = Some(index);
+        self.groups[entity].symptom = Some(index);
         self.groups[entity].calm = 0;
     }
 
     fn resume_sensor(&mut self, index: usize, channels: Range<usize>) {
         for at in channels.clone() {
-            self.states[at].alarm = Some(index);
+            self.states[at].symptom = Some(index);
             self.states[at].calm = 0;
         }
         for at in channels {
@@ -119,7 +135,8 @@ impl Detector<'_> {
     /// Puts a channel's baseline back to what it was before an alarm's fault, as far as the rows so far show that.
     fn release_baseline(&mut self, at: usize, index: usize) {
         let state = &mut self.states[at];
-        let rows_since = (self.time - self.alarms[index].start).ratio(self.world.schema.step) + 1.0;
+        let rows_since =
+            (self.time - self.symptoms[index].alarm.start).ratio(self.world.schema.step) + 1.0;
         if self.rows > 0 && rows_since < MOSTLY * self.rows as f64 {
             return;
         }
